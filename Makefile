@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench soak openapi pins clean
+
+run: .venv/run.stamp
+	$(BIN)/pente serve $(ARGS)
+
+test: .venv/dev.stamp
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# A forced OpenBLAS kernel would slow the peers.
+bench: .venv/bench.stamp
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ARGS)
+
+soak: .venv/dev.stamp
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+openapi: .venv/run.stamp
+	$(BIN)/python -m service > openapi.yaml
+
+# Needs uv. It keeps the versions already pinned, unless ARGS=--upgrade.
+PIN = uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
+pins:
+	$(PIN) --all-extras -o requirements/bench.txt
+	$(PIN) --extra dev -c requirements/bench.txt -o requirements/dev.txt
+	$(PIN) -c requirements/bench.txt -o requirements/run.txt
+
+clean:
+	rm -rf .venv
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/%.stamp: requirements/%.txt pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --requirement $<
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@

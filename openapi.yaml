@@ -1,0 +1,2471 @@
+info:
+  description: Fits linear least-squares models by gradient descent, and checks them exactly.
+  title: Pente
+  version: 0.1.0
+security:
+- key: []
+- {}
+paths:
+  /v1/fits:
+    post:
+      summary: Fit one dataset
+      tags:
+      - submissions
+      operationId: create_fit
+      parameters:
+      - in: query
+        name: method
+        description: By default `gradient_descent` with a `learning_rate`, else `conjugate_gradient`.
+        schema:
+          type: string
+          enum:
+          - gradient_descent
+          - sequential
+          - momentum
+          - line_search
+          - conjugate_gradient
+        required: false
+      - in: query
+        name: learning_rate
+        description: For fixed-step methods. By default chosen from the Hessian's spectrum.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+        required: false
+      - in: query
+        name: momentum
+        description: For the `momentum` method. By default chosen from the spectrum.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+        required: false
+      - in: query
+        name: standardize
+        description: Descend on centred, scaled features. True unless `learning_rate` is given.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: max_iterations
+        description: The most steps to take; 100,000 by default.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000000000000
+        required: false
+      - in: query
+        name: tolerance
+        description: Stop at this gradient norm. By default the rule is free of scale.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+        required: false
+      - in: query
+        name: time_limit
+        description: Seconds of descent for each dataset; 600 by default.
+        schema:
+          type: number
+          minimum: 0.0
+        required: false
+      - in: query
+        name: initial_coefficients
+        description: Where to start, in your units; else zeros.
+        schema:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: initial_intercept
+        description: Where to start, in your units; else zero.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: fit_intercept
+        description: False holds the intercept at 0.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: l2
+        description: The ridge penalty; 0 by default.
+        schema:
+          type: number
+          minimum: 0.0
+        required: false
+      - in: query
+        name: degree
+        description: Fit powers 1 to this of each feature.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 500
+        required: false
+      - in: query
+        name: missing
+        description: What to do with a row that lacks a value; else `drop`.
+        schema:
+          type: string
+          enum:
+          - drop
+          - reject
+        required: false
+      - in: query
+        name: confidence
+        description: The level of intervals; 0.95 by default.
+        schema:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+        required: false
+      - in: query
+        name: webhook_url
+        description: Gets the ended job as a Standard Webhooks event.
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+        required: false
+      - in: query
+        name: label
+        description: Your own text, echoed in the job.
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+        required: false
+      - in: query
+        name: x
+        description: Feature columns; `*` is every other column. Optional if there is just one.
+        schema:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            maxLength: 1000
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: y
+        description: The column to predict. Required with a file.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: weights
+        description: A column of weights.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: delimiter
+        description: The character between cells, or `tab` or `space`. By default detected.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark. By default detected.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: thousands
+        description: The mark between thousands. By default detected.
+        schema:
+          type: string
+          enum:
+          - ','
+          - .
+          - ' '
+          - ''''
+          - ''
+        required: false
+      - in: query
+        name: date_format
+        description: A strftime pattern such as `%d/%m/%Y`. By default detected.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: skip_rows
+        description: Lines to pass over at the top.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: missing_values
+        description: More spellings of a missing value, beside `NA` and such.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: False if no row names the columns, which are then 1, 2, …
+        schema:
+          type: boolean
+        required: false
+      - in: header
+        name: Prefer
+        description: '`wait=N` holds the reply until the job ends, up to 60 s.'
+        schema:
+          type: string
+        example: wait=10
+      - in: header
+        name: Idempotency-Key
+        description: The same key, data and options give the same job, for as long as it lives.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+      responses:
+        '201':
+          description: The job, which ended within the wait.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FitJob'
+          headers:
+            Location:
+              description: The job's path.
+              schema:
+                type: string
+          links:
+            get_job:
+              operationId: get_job
+              parameters:
+                id: $response.body#/id
+            cancel_job:
+              operationId: cancel_job
+              parameters:
+                id: $response.body#/id
+            delete_job:
+              operationId: delete_job
+              parameters:
+                id: $response.body#/id
+            get_history:
+              operationId: get_history
+              parameters:
+                id: $response.body#/id
+            get_results:
+              operationId: get_results
+              parameters:
+                id: $response.body#/id
+            predict:
+              operationId: predict
+              parameters:
+                id: $response.body#/id
+            get_plot:
+              operationId: get_plot
+              parameters:
+                id: $response.body#/id
+        '202':
+          description: The job, which is on disk and will end.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FitJob'
+          headers:
+            Location:
+              description: The job's path.
+              schema:
+                type: string
+          links:
+            get_job:
+              operationId: get_job
+              parameters:
+                id: $response.body#/id
+            cancel_job:
+              operationId: cancel_job
+              parameters:
+                id: $response.body#/id
+            delete_job:
+              operationId: delete_job
+              parameters:
+                id: $response.body#/id
+            get_history:
+              operationId: get_history
+              parameters:
+                id: $response.body#/id
+            get_results:
+              operationId: get_results
+              parameters:
+                id: $response.body#/id
+            predict:
+              operationId: predict
+              parameters:
+                id: $response.body#/id
+            get_plot:
+              operationId: get_plot
+              parameters:
+                id: $response.body#/id
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '415':
+          $ref: '#/components/responses/Problem415'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      requestBody:
+        description: JSON, or a file with its options in the query.
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/FitRequest'
+            example:
+              x:
+              - 1
+              - 2
+              - 3
+              y:
+              - 2
+              - 5
+              - 3
+          text/csv:
+            schema:
+              type: string
+              format: binary
+          text/tab-separated-values:
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema:
+              type: string
+              format: binary
+        required: true
+  /v1/batches:
+    post:
+      summary: Fit many datasets with the same features and options
+      tags:
+      - submissions
+      operationId: create_batch
+      parameters:
+      - in: query
+        name: method
+        description: By default `gradient_descent` with a `learning_rate`, else `conjugate_gradient`.
+        schema:
+          type: string
+          enum:
+          - gradient_descent
+          - sequential
+          - momentum
+          - line_search
+          - conjugate_gradient
+        required: false
+      - in: query
+        name: learning_rate
+        description: For fixed-step methods. By default chosen from the Hessian's spectrum.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+        required: false
+      - in: query
+        name: momentum
+        description: For the `momentum` method. By default chosen from the spectrum.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+        required: false
+      - in: query
+        name: standardize
+        description: Descend on centred, scaled features. True unless `learning_rate` is given.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: max_iterations
+        description: The most steps to take; 100,000 by default.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000000000000
+        required: false
+      - in: query
+        name: tolerance
+        description: Stop at this gradient norm. By default the rule is free of scale.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+        required: false
+      - in: query
+        name: time_limit
+        description: Seconds of descent for each dataset; 600 by default.
+        schema:
+          type: number
+          minimum: 0.0
+        required: false
+      - in: query
+        name: initial_coefficients
+        description: Where to start, in your units; else zeros.
+        schema:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: initial_intercept
+        description: Where to start, in your units; else zero.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: fit_intercept
+        description: False holds the intercept at 0.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: l2
+        description: The ridge penalty; 0 by default.
+        schema:
+          type: number
+          minimum: 0.0
+        required: false
+      - in: query
+        name: degree
+        description: Fit powers 1 to this of each feature.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 500
+        required: false
+      - in: query
+        name: missing
+        description: What to do with a row that lacks a value; else `drop`.
+        schema:
+          type: string
+          enum:
+          - drop
+          - reject
+        required: false
+      - in: query
+        name: confidence
+        description: The level of intervals; 0.95 by default.
+        schema:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+        required: false
+      - in: query
+        name: webhook_url
+        description: Gets the ended job as a Standard Webhooks event.
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+        required: false
+      - in: query
+        name: label
+        description: Your own text, echoed in the job.
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+        required: false
+      - in: query
+        name: x
+        description: Feature columns; `*` is every other column. Optional if there is just one.
+        schema:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            maxLength: 1000
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: y
+        description: The column to predict. Required with a file.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: weights
+        description: A column of weights.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: delimiter
+        description: The character between cells, or `tab` or `space`. By default detected.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark. By default detected.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: thousands
+        description: The mark between thousands. By default detected.
+        schema:
+          type: string
+          enum:
+          - ','
+          - .
+          - ' '
+          - ''''
+          - ''
+        required: false
+      - in: query
+        name: date_format
+        description: A strftime pattern such as `%d/%m/%Y`. By default detected.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: skip_rows
+        description: Lines to pass over at the top.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: missing_values
+        description: More spellings of a missing value, beside `NA` and such.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: False if no row names the columns, which are then 1, 2, …
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: group_by
+        description: The columns whose cells tell datasets apart. Required with a file.
+        schema:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            maxLength: 1000
+        required: false
+        explode: true
+        style: form
+      - in: header
+        name: Prefer
+        description: '`wait=N` holds the reply until the job ends, up to 60 s.'
+        schema:
+          type: string
+        example: wait=10
+      - in: header
+        name: Idempotency-Key
+        description: The same key, data and options give the same job, for as long as it lives.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+      responses:
+        '201':
+          description: The job, which ended within the wait.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BatchJob'
+          headers:
+            Location:
+              description: The job's path.
+              schema:
+                type: string
+          links:
+            get_job:
+              operationId: get_job
+              parameters:
+                id: $response.body#/id
+            cancel_job:
+              operationId: cancel_job
+              parameters:
+                id: $response.body#/id
+            delete_job:
+              operationId: delete_job
+              parameters:
+                id: $response.body#/id
+            get_history:
+              operationId: get_history
+              parameters:
+                id: $response.body#/id
+            get_results:
+              operationId: get_results
+              parameters:
+                id: $response.body#/id
+            predict:
+              operationId: predict
+              parameters:
+                id: $response.body#/id
+            get_plot:
+              operationId: get_plot
+              parameters:
+                id: $response.body#/id
+        '202':
+          description: The job, which is on disk and will end.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BatchJob'
+          headers:
+            Location:
+              description: The job's path.
+              schema:
+                type: string
+          links:
+            get_job:
+              operationId: get_job
+              parameters:
+                id: $response.body#/id
+            cancel_job:
+              operationId: cancel_job
+              parameters:
+                id: $response.body#/id
+            delete_job:
+              operationId: delete_job
+              parameters:
+                id: $response.body#/id
+            get_history:
+              operationId: get_history
+              parameters:
+                id: $response.body#/id
+            get_results:
+              operationId: get_results
+              parameters:
+                id: $response.body#/id
+            predict:
+              operationId: predict
+              parameters:
+                id: $response.body#/id
+            get_plot:
+              operationId: get_plot
+              parameters:
+                id: $response.body#/id
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '415':
+          $ref: '#/components/responses/Problem415'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      requestBody:
+        description: JSON, or a file with its options in the query.
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BatchRequest'
+            example:
+              datasets:
+              - key: a
+                x:
+                - 1
+                - 2
+                - 3
+                y:
+                - 2
+                - 5
+                - 3
+              l2: 0.1
+          text/csv:
+            schema:
+              type: string
+              format: binary
+          text/tab-separated-values:
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema:
+              type: string
+              format: binary
+        required: true
+  /v1/jobs:
+    get:
+      summary: List your jobs, newest first
+      tags:
+      - jobs
+      operationId: list_jobs
+      parameters:
+      - in: query
+        name: status
+        description: Only jobs in this state.
+        schema:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - canceled
+        required: false
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 50
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: cursor
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      responses:
+        '200':
+          description: A page of jobs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobPage'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/jobs/{id}:
+    get:
+      summary: Get a job's progress, or its result
+      tags:
+      - jobs
+      operationId: get_job
+      parameters:
+      - in: header
+        name: Prefer
+        description: '`wait=N` holds the reply until the job ends, up to 60 s.'
+        schema:
+          type: string
+        example: wait=10
+      responses:
+        '200':
+          description: The job.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    delete:
+      summary: Stop a job and remove all its data
+      tags:
+      - jobs
+      operationId: delete_job
+      parameters: []
+      responses:
+        '204':
+          description: The job is gone.
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/jobs/{id}/cancel:
+    post:
+      summary: Cancel a job
+      description: A job that has ended stays as it is. A batch keeps the items already done.
+      tags:
+      - jobs
+      operationId: cancel_job
+      parameters: []
+      responses:
+        '200':
+          description: The job.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/jobs/{id}/history:
+    get:
+      summary: Get the path of a single fit, also while it runs
+      tags:
+      - jobs
+      operationId: get_history
+      parameters: []
+      responses:
+        '200':
+          description: At most 1,000 iterates, the early ones densest.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/History'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/jobs/{id}/results:
+    get:
+      summary: Get a batch's items, in input order
+      description: '`json` comes in pages, and the other formats whole. CSV and Parquet have one row an
+        item.
+
+        A single fit is a batch of one.'
+      tags:
+      - results
+      operationId: get_results
+      parameters:
+      - in: query
+        name: key
+        description: Only the items with these keys.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: status
+        description: Only items in this state.
+        schema:
+          type: string
+          enum:
+          - succeeded
+          - failed
+          - canceled
+        required: false
+      - in: query
+        name: usable
+        description: Only the items that are, or are not, usable.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: cursor
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: format
+        description: '`json` is paged.'
+        schema:
+          type: string
+          default: json
+          enum:
+          - json
+          - jsonl
+          - csv
+          - parquet
+        required: false
+      - in: query
+        name: limit
+        description: Items a page; 1,000 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 10000
+        required: false
+      responses:
+        '200':
+          description: The items.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ItemPage'
+            application/jsonl:
+              schema:
+                type: string
+                format: binary
+            text/csv:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.parquet:
+              schema:
+                type: string
+                format: binary
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/jobs/{id}/predict:
+    post:
+      summary: Predict, with confidence and prediction intervals
+      description: For a batch, send one `x` for every dataset, or `items` with an `x` for each key.
+      tags:
+      - predictions
+      operationId: predict
+      parameters: []
+      responses:
+        '200':
+          description: A fit's predictions, or those of each item of a batch.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                - $ref: '#/components/schemas/Predictions'
+                - $ref: '#/components/schemas/BatchPredictions'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '415':
+          $ref: '#/components/responses/Problem415'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      requestBody:
+        description: The points to predict at.
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PredictRequest'
+            example:
+              x:
+              - 4
+              - 5
+        required: true
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/jobs/{id}/plot.svg:
+    get:
+      summary: Plot the data with the fit, the residuals and the loss
+      description: The points are a sample of at most 1,000 rows. An item of a batch has no loss curve.
+      tags:
+      - plots
+      operationId: get_plot
+      parameters:
+      - in: query
+        name: compare
+        description: Other fits' IDs, to overlay.
+        schema:
+          type: array
+          maxItems: 8
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: key
+        description: Which item of a batch to draw.
+        schema:
+          type: string
+        required: false
+      responses:
+        '200':
+          description: The plot.
+          content:
+            image/svg+xml:
+              schema:
+                type: string
+                format: binary
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /healthz:
+    get:
+      summary: Whether this process is alive
+      tags:
+      - operations
+      operationId: get_health
+      parameters: []
+      responses:
+        '200':
+          description: It is alive.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      security: []
+  /readyz:
+    get:
+      summary: Whether Redis and a warmed-up worker are there
+      tags:
+      - operations
+      operationId: get_readiness
+      parameters: []
+      responses:
+        '200':
+          description: It is ready.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      security: []
+  /metrics:
+    get:
+      summary: Metrics for Prometheus
+      tags:
+      - operations
+      operationId: get_metrics
+      parameters: []
+      responses:
+        '200':
+          description: The metrics.
+          content:
+            text/plain:
+              schema:
+                type: string
+                format: binary
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /openapi.yaml:
+    get:
+      summary: This OpenAPI document
+      tags:
+      - operations
+      operationId: get_spec
+      parameters: []
+      responses:
+        '200':
+          description: The spec.
+          content:
+            application/yaml:
+              schema:
+                type: string
+                format: binary
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+tags:
+- name: submissions
+  description: Send data to be fitted.
+- name: jobs
+  description: Follow and manage jobs.
+- name: results
+  description: Fetch what a batch found.
+- name: predictions
+  description: Use what was fitted.
+- name: plots
+  description: See what was fitted.
+- name: operations
+  description: Health, metrics and this document.
+openapi: 3.1.0
+components:
+  schemas:
+    Error:
+      type: object
+      properties:
+        code:
+          type: integer
+          description: Error code
+        status:
+          type: string
+          description: Error name
+        message:
+          type: string
+          description: Error message
+        errors:
+          type: object
+          description: Errors
+          additionalProperties: {}
+      additionalProperties: false
+    PaginationMetadata:
+      type: object
+      properties:
+        total:
+          type: integer
+          description: Total number of items.
+        total_pages:
+          type: integer
+          description: Total number of pages.
+        first_page:
+          type: integer
+          description: First available page number.
+        last_page:
+          type: integer
+          description: Last available page number.
+        page:
+          type: integer
+          description: Current page number.
+        previous_page:
+          type: integer
+          description: Previous page number.
+        next_page:
+          type: integer
+          description: Next page number.
+      additionalProperties: false
+    Dataset:
+      type: object
+      properties:
+        x:
+          type: array
+          items:
+            anyOf:
+            - type:
+              - number
+              - 'null'
+            - type: array
+              items:
+                type:
+                - number
+                - 'null'
+          description: A number, or a row of features, for each y.
+        y:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+          description: What is to be predicted. null marks a missing value.
+        weights:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - number
+            - 'null'
+          description: One for each y. A row of weight 0 is absent.
+        key:
+          type: string
+          description: Unique in the batch. By default its position.
+      required:
+      - x
+      - y
+      additionalProperties: false
+    PredictItem:
+      type: object
+      properties:
+        key:
+          type: string
+        x:
+          type: array
+          items:
+            anyOf:
+            - type:
+              - number
+              - string
+            - type: array
+              items:
+                type:
+                - number
+                - string
+          description: 'Raw features: a value, or a row of them, for each point. Dates are in ISO form.'
+      required:
+      - key
+      - x
+      additionalProperties: false
+    Failure:
+      type: object
+      properties:
+        code:
+          type: string
+        detail:
+          type: string
+      required:
+      - code
+      - detail
+      additionalProperties: false
+    FitProgress:
+      type: object
+      properties:
+        fraction:
+          type: number
+        iterations:
+          type: integer
+        loss:
+          type:
+          - number
+          - 'null'
+        gradient_norm:
+          type:
+          - number
+          - 'null'
+      required:
+      - fraction
+      - gradient_norm
+      - iterations
+      - loss
+      additionalProperties: false
+    Descent:
+      type: object
+      properties:
+        method:
+          type: string
+          enum:
+          - gradient_descent
+          - sequential
+          - momentum
+          - line_search
+          - conjugate_gradient
+          description: The method that ran.
+        standardize:
+          type: boolean
+        learning_rate:
+          type:
+          - number
+          - 'null'
+        momentum:
+          type:
+          - number
+          - 'null'
+        max_stable_learning_rate:
+          type:
+          - number
+          - 'null'
+          description: A fixed step converges only below this.
+        lambda_max:
+          type:
+          - number
+          - 'null'
+          description: The Hessian's largest eigenvalue.
+        lambda_min:
+          type:
+          - number
+          - 'null'
+          description: Its smallest eigenvalue that is not zero.
+        condition_number:
+          type:
+          - number
+          - 'null'
+        estimated_iterations:
+          type:
+          - number
+          - 'null'
+          description: Steps that a fixed-step run needs to converge.
+      required:
+      - condition_number
+      - estimated_iterations
+      - lambda_max
+      - lambda_min
+      - learning_rate
+      - max_stable_learning_rate
+      - method
+      - momentum
+      - standardize
+      additionalProperties: false
+    Exact:
+      type: object
+      properties:
+        coefficients:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        intercept:
+          type:
+          - number
+          - 'null'
+        loss:
+          type:
+          - number
+          - 'null'
+        rank:
+          type: integer
+          description: Counts the intercept.
+        unique:
+          type: boolean
+      required:
+      - coefficients
+      - intercept
+      - loss
+      - rank
+      - unique
+      additionalProperties: false
+    Comparison:
+      type: object
+      properties:
+        agrees:
+          type: boolean
+          description: Both errors, where defined, are at most 1e-6.
+        coefficient_error:
+          type:
+          - number
+          - 'null'
+          description: The relative distance between the standardised slopes.
+        prediction_error:
+          type:
+          - number
+          - 'null'
+          description: The RMS distance between the fits, over y's standard deviation.
+        loss_gap:
+          type:
+          - number
+          - 'null'
+      required:
+      - agrees
+      - coefficient_error
+      - loss_gap
+      - prediction_error
+      additionalProperties: false
+    CoefficientTest:
+      type: object
+      properties:
+        standard_error:
+          type:
+          - number
+          - 'null'
+        t:
+          type:
+          - number
+          - 'null'
+        p_value:
+          type:
+          - number
+          - 'null'
+        lower:
+          type:
+          - number
+          - 'null'
+        upper:
+          type:
+          - number
+          - 'null'
+      required:
+      - lower
+      - p_value
+      - standard_error
+      - t
+      - upper
+      additionalProperties: false
+    Statistics:
+      type: object
+      properties:
+        r_squared:
+          type:
+          - number
+          - 'null'
+        adjusted_r_squared:
+          type:
+          - number
+          - 'null'
+        residual_sd:
+          type:
+          - number
+          - 'null'
+        degrees_of_freedom:
+          type: integer
+        f_statistic:
+          type:
+          - number
+          - 'null'
+        f_p_value:
+          type:
+          - number
+          - 'null'
+        durbin_watson:
+          type:
+          - number
+          - 'null'
+        max_abs_residual:
+          type:
+          - number
+          - 'null'
+        confidence:
+          type: number
+        coefficients:
+          type: array
+          items:
+            $ref: '#/components/schemas/CoefficientTest'
+        intercept:
+          $ref: '#/components/schemas/CoefficientTest'
+      required:
+      - adjusted_r_squared
+      - coefficients
+      - confidence
+      - degrees_of_freedom
+      - durbin_watson
+      - f_p_value
+      - f_statistic
+      - intercept
+      - max_abs_residual
+      - r_squared
+      - residual_sd
+      additionalProperties: false
+    FitWarning:
+      type: object
+      properties:
+        code:
+          type: string
+          enum:
+          - not_converged
+          - unstable_learning_rate
+          - rank_deficient
+          - ill_conditioned
+          - rows_dropped
+          - autocorrelated_residuals
+          description: What happened.
+        message:
+          type: string
+      required:
+      - code
+      - message
+      additionalProperties: false
+    FitResult:
+      type: object
+      properties:
+        feature_names:
+          type: array
+          description: One for each coefficient.
+          items:
+            type: string
+        units:
+          type: object
+          description: For columns of dates.
+          additionalProperties:
+            type: string
+        rows:
+          type: integer
+        rows_dropped:
+          type: integer
+        coefficients:
+          type:
+          - array
+          - 'null'
+          description: Where the descent stopped; null if it diverged.
+          items:
+            type:
+            - number
+            - 'null'
+        intercept:
+          type:
+          - number
+          - 'null'
+        loss:
+          type:
+          - number
+          - 'null'
+        gradient_norm:
+          type:
+          - number
+          - 'null'
+        iterations:
+          type: integer
+        stop_reason:
+          type: string
+          enum:
+          - converged
+          - max_iterations
+          - diverged
+          - stalled
+          - time_limit
+          description: Why the descent ended.
+        usable:
+          type: boolean
+          description: The descent agrees with the unique exact solution.
+        descent:
+          $ref: '#/components/schemas/Descent'
+        exact:
+          $ref: '#/components/schemas/Exact'
+        comparison:
+          $ref: '#/components/schemas/Comparison'
+        statistics:
+          description: These describe the exact solution.
+          $ref: '#/components/schemas/Statistics'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/FitWarning'
+      required:
+      - coefficients
+      - comparison
+      - descent
+      - exact
+      - feature_names
+      - gradient_norm
+      - intercept
+      - iterations
+      - loss
+      - rows
+      - rows_dropped
+      - statistics
+      - stop_reason
+      - units
+      - usable
+      - warnings
+      additionalProperties: false
+    FitJob:
+      type: object
+      properties:
+        id:
+          type: string
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - canceled
+          description: The last three never change.
+        label:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+          format: date-time
+        started_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        expires_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: Set when the job ends.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        kind:
+          type: string
+          enum:
+          - fit
+          description: One dataset.
+        progress:
+          $ref: '#/components/schemas/FitProgress'
+        result:
+          anyOf:
+          - $ref: '#/components/schemas/FitResult'
+          - type: 'null'
+      required:
+      - created_at
+      - error
+      - expires_at
+      - finished_at
+      - id
+      - kind
+      - label
+      - progress
+      - result
+      - started_at
+      - status
+      additionalProperties: false
+    BatchProgress:
+      type: object
+      properties:
+        total:
+          type: integer
+        succeeded:
+          type: integer
+        failed:
+          type: integer
+        fraction:
+          type: number
+      required:
+      - failed
+      - fraction
+      - succeeded
+      - total
+      additionalProperties: false
+    BatchResult:
+      type: object
+      properties:
+        feature_names:
+          type: array
+          description: One for each coefficient.
+          items:
+            type: string
+        units:
+          type: object
+          description: For columns of dates.
+          additionalProperties:
+            type: string
+        total:
+          type: integer
+        succeeded:
+          type: integer
+        failed:
+          type: integer
+        usable:
+          type: integer
+        stop_reasons:
+          type: object
+          additionalProperties:
+            type: integer
+      required:
+      - failed
+      - feature_names
+      - stop_reasons
+      - succeeded
+      - total
+      - units
+      - usable
+      additionalProperties: false
+    BatchJob:
+      type: object
+      properties:
+        id:
+          type: string
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - canceled
+          description: The last three never change.
+        label:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+          format: date-time
+        started_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        expires_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: Set when the job ends.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        kind:
+          type: string
+          enum:
+          - batch
+          description: Many datasets.
+        progress:
+          $ref: '#/components/schemas/BatchProgress'
+        result:
+          anyOf:
+          - $ref: '#/components/schemas/BatchResult'
+          - type: 'null'
+      required:
+      - created_at
+      - error
+      - expires_at
+      - finished_at
+      - id
+      - kind
+      - label
+      - progress
+      - result
+      - started_at
+      - status
+      additionalProperties: false
+    Predictions:
+      type: object
+      properties:
+        predictions:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - number
+            - 'null'
+        confidence_intervals:
+          type:
+          - array
+          - 'null'
+          description: For the mean.
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+        prediction_intervals:
+          type:
+          - array
+          - 'null'
+          description: For one new y.
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+        extrapolated:
+          type:
+          - array
+          - 'null'
+          description: A feature is outside its fitted range.
+          items:
+            type: boolean
+      required:
+      - confidence_intervals
+      - extrapolated
+      - prediction_intervals
+      - predictions
+      additionalProperties: false
+    ItemPredictions:
+      type: object
+      properties:
+        predictions:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - number
+            - 'null'
+        confidence_intervals:
+          type:
+          - array
+          - 'null'
+          description: For the mean.
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+        prediction_intervals:
+          type:
+          - array
+          - 'null'
+          description: For one new y.
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+        extrapolated:
+          type:
+          - array
+          - 'null'
+          description: A feature is outside its fitted range.
+          items:
+            type: boolean
+        key:
+          type: string
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+      required:
+      - confidence_intervals
+      - error
+      - extrapolated
+      - key
+      - prediction_intervals
+      - predictions
+      additionalProperties: false
+    BatchPredictions:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/ItemPredictions'
+      required:
+      - items
+      additionalProperties: false
+    FieldError:
+      type: object
+      properties:
+        pointer:
+          type: string
+          description: A JSON Pointer to the field, or to the parameter's name.
+        detail:
+          type: string
+      required:
+      - detail
+      - pointer
+      additionalProperties: false
+    Problem:
+      type: object
+      properties:
+        type:
+          type: string
+        title:
+          type: string
+        status:
+          type: integer
+        detail:
+          type: string
+        errors:
+          type: array
+          description: The first 20 bad fields.
+          items:
+            $ref: '#/components/schemas/FieldError'
+      required:
+      - detail
+      - status
+      - title
+      - type
+      additionalProperties: false
+    Job:
+      oneOf:
+      - $ref: '#/components/schemas/FitJob'
+      - $ref: '#/components/schemas/BatchJob'
+      discriminator:
+        propertyName: kind
+        mapping:
+          fit: '#/components/schemas/FitJob'
+          batch: '#/components/schemas/BatchJob'
+    FitRequest:
+      type: object
+      properties:
+        method:
+          type: string
+          enum:
+          - gradient_descent
+          - sequential
+          - momentum
+          - line_search
+          - conjugate_gradient
+          description: By default `gradient_descent` with a `learning_rate`, else `conjugate_gradient`.
+        learning_rate:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: For fixed-step methods. By default chosen from the Hessian's spectrum.
+        momentum:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+          description: For the `momentum` method. By default chosen from the spectrum.
+        standardize:
+          type: boolean
+          description: Descend on centred, scaled features. True unless `learning_rate` is given.
+        max_iterations:
+          type: integer
+          minimum: 0
+          maximum: 1000000000000
+          description: The most steps to take; 100,000 by default.
+        tolerance:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: Stop at this gradient norm. By default the rule is free of scale.
+        time_limit:
+          type: number
+          minimum: 0.0
+          description: Seconds of descent for each dataset; 600 by default.
+        initial_coefficients:
+          type:
+          - array
+          - 'null'
+          description: Where to start, in your units; else zeros.
+          items:
+            type: number
+        initial_intercept:
+          type: number
+          description: Where to start, in your units; else zero.
+        fit_intercept:
+          type: boolean
+          description: False holds the intercept at 0.
+        l2:
+          type: number
+          minimum: 0.0
+          description: The ridge penalty; 0 by default.
+        degree:
+          type: integer
+          minimum: 1
+          maximum: 500
+          description: Fit powers 1 to this of each feature.
+        missing:
+          type: string
+          enum:
+          - drop
+          - reject
+          description: What to do with a row that lacks a value; else `drop`.
+        confidence:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          description: The level of intervals; 0.95 by default.
+        webhook_url:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: Gets the ended job as a Standard Webhooks event.
+        label:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: Your own text, echoed in the job.
+        feature_names:
+          type:
+          - array
+          - 'null'
+          description: By default `x`, or `x1`, `x2` and so on.
+          items:
+            type: string
+            minLength: 1
+            maxLength: 1000
+        x:
+          type: array
+          items:
+            anyOf:
+            - type:
+              - number
+              - 'null'
+            - type: array
+              items:
+                type:
+                - number
+                - 'null'
+          description: A number, or a row of features, for each y.
+        y:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+          description: What is to be predicted. null marks a missing value.
+        weights:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - number
+            - 'null'
+          description: One for each y. A row of weight 0 is absent.
+      required:
+      - x
+      - y
+      additionalProperties: false
+    BatchRequest:
+      type: object
+      properties:
+        method:
+          type: string
+          enum:
+          - gradient_descent
+          - sequential
+          - momentum
+          - line_search
+          - conjugate_gradient
+          description: By default `gradient_descent` with a `learning_rate`, else `conjugate_gradient`.
+        learning_rate:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: For fixed-step methods. By default chosen from the Hessian's spectrum.
+        momentum:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+          description: For the `momentum` method. By default chosen from the spectrum.
+        standardize:
+          type: boolean
+          description: Descend on centred, scaled features. True unless `learning_rate` is given.
+        max_iterations:
+          type: integer
+          minimum: 0
+          maximum: 1000000000000
+          description: The most steps to take; 100,000 by default.
+        tolerance:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: Stop at this gradient norm. By default the rule is free of scale.
+        time_limit:
+          type: number
+          minimum: 0.0
+          description: Seconds of descent for each dataset; 600 by default.
+        initial_coefficients:
+          type:
+          - array
+          - 'null'
+          description: Where to start, in your units; else zeros.
+          items:
+            type: number
+        initial_intercept:
+          type: number
+          description: Where to start, in your units; else zero.
+        fit_intercept:
+          type: boolean
+          description: False holds the intercept at 0.
+        l2:
+          type: number
+          minimum: 0.0
+          description: The ridge penalty; 0 by default.
+        degree:
+          type: integer
+          minimum: 1
+          maximum: 500
+          description: Fit powers 1 to this of each feature.
+        missing:
+          type: string
+          enum:
+          - drop
+          - reject
+          description: What to do with a row that lacks a value; else `drop`.
+        confidence:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          description: The level of intervals; 0.95 by default.
+        webhook_url:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: Gets the ended job as a Standard Webhooks event.
+        label:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: Your own text, echoed in the job.
+        feature_names:
+          type:
+          - array
+          - 'null'
+          description: By default `x`, or `x1`, `x2` and so on.
+          items:
+            type: string
+            minLength: 1
+            maxLength: 1000
+        datasets:
+          type: array
+          items:
+            $ref: '#/components/schemas/Dataset'
+          description: One dataset's trouble fails that item alone.
+      required:
+      - datasets
+      additionalProperties: false
+    JobPage:
+      type: object
+      properties:
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: null on the last page.
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/Job'
+      required:
+      - items
+      - next_cursor
+      additionalProperties: false
+    Iterate:
+      type: object
+      properties:
+        iteration:
+          type: integer
+        loss:
+          type:
+          - number
+          - 'null'
+        gradient_norm:
+          type:
+          - number
+          - 'null'
+        coefficients:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        intercept:
+          type:
+          - number
+          - 'null'
+      required:
+      - coefficients
+      - gradient_norm
+      - intercept
+      - iteration
+      - loss
+      additionalProperties: false
+    History:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Iterate'
+      required:
+      - items
+      additionalProperties: false
+    Item:
+      type: object
+      properties:
+        key:
+          type: string
+        status:
+          type: string
+          enum:
+          - succeeded
+          - failed
+          - canceled
+          description: '`canceled` if the batch was, before this item.'
+        result:
+          anyOf:
+          - $ref: '#/components/schemas/FitResult'
+          - type: 'null'
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+      required:
+      - error
+      - key
+      - result
+      - status
+      additionalProperties: false
+    ItemPage:
+      type: object
+      properties:
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: null on the last page.
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Item'
+      required:
+      - items
+      - next_cursor
+      additionalProperties: false
+    PredictRequest:
+      type: object
+      properties:
+        x:
+          type: array
+          items:
+            anyOf:
+            - type:
+              - number
+              - string
+            - type: array
+              items:
+                type:
+                - number
+                - string
+          description: 'Raw features: a value, or a row of them, for each point. Dates are in ISO form.'
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/PredictItem'
+          description: 'For a batch: its own `x` for each key.'
+        solution:
+          type: string
+          default: exact
+          enum:
+          - exact
+          - descent
+          description: Which fit predicts.
+      additionalProperties: false
+    Health:
+      type: object
+      properties:
+        status:
+          type: string
+      required:
+      - status
+      additionalProperties: false
+  responses:
+    Problem400:
+      description: The body cannot be parsed, or the Host is not one that is answered.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem401:
+      description: The API key is missing or wrong.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem403:
+      description: A write from another site's page.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem404:
+      description: The job is unknown, expired or another caller's.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem409:
+      description: The job has no such result, or none yet.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem413:
+      description: Past a limit of size.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem415:
+      description: The Content-Type or Content-Encoding is not supported.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem422:
+      description: A field or parameter is invalid or unknown.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem429:
+      description: The caller has too many unfinished jobs. See Retry-After.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem503:
+      description: Redis is away or full, or the server is busy. See Retry-After.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer

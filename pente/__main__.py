@@ -1,0 +1,3 @@
+from pente.cli.main import main
+
+main(prog_name="pente")

@@ -1,0 +1,109 @@
+"""Many datasets as one set of columns, and how they are cut into chunks for the workers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pente.jobs import Labels, Spec
+from pente.options import MAX_HISTORY
+from pente.records import Flags, Floats, Integers, history_width, model_shape, result_dtype
+
+SAMPLE_ROWS = 1000
+_CHUNK_RESULT_BYTES = 2**21
+_LEAST_CHUNK_COST = 4e6  # nanoseconds: a smaller chunk would cost more to hand out than to fit
+
+
+@dataclass(frozen=True, slots=True)
+class Datasets:
+    """Dataset i is rows `offsets[i]` to `offsets[i + 1]` of the features, y, then any weights.
+
+    One that is in `errors` has no rows.
+    """
+
+    columns: list[Floats]
+    offsets: Integers
+    keys: list[str]
+    rows_dropped: Integers
+    errors: dict[int, dict[str, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """The datasets that one worker takes together: several in one block, or one in many."""
+
+    columns: list[Floats]
+    offsets: Integers
+    labels: Labels
+
+    def blocks(self, block_rows: int) -> Iterator[Floats]:
+        for start in range(0, self.offsets[-1], block_rows):
+            yield np.array([column[start : start + block_rows] for column in self.columns])
+
+    def sample(self) -> Floats | None:
+        """The rows kept for plots: one from each stretch of a dataset. None if that is all."""
+        rows = self.offsets[1:] - self.offsets[:-1]
+        if rows.max() <= SAMPLE_ROWS:
+            return None
+        starts = sample_offsets(self.offsets)
+        kept = np.diff(starts)
+        owner = np.repeat(np.arange(len(rows)), kept)
+        place = np.arange(starts[-1]) - starts[owner]
+        low, high = (n * rows[owner] // kept[owner] for n in (place, place + 1))
+        # An irrational step through the stretches, so that periodic data is not sampled in phase.
+        picks = self.offsets[owner] + low + (place * 0.6180339887 % 1 * (high - low)).astype(int)
+        return np.array([column[picks] for column in self.columns])
+
+
+def offsets_of(lengths: Integers | Flags | list[int]) -> Integers:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def sample_offsets(offsets: Integers) -> Integers:
+    return offsets_of(np.minimum(np.diff(offsets), SAMPLE_ROWS))
+
+
+def _result_bytes(spec: Spec) -> int:
+    rows, columns = model_shape(spec.columns, spec.options.fit_intercept)
+    return result_dtype(spec.columns).itemsize + 8 * rows * columns
+
+
+def room_for_results(spec: Spec, datasets: int) -> int:
+    """Bytes that a job's results and history will take."""
+    history = 8 * MAX_HISTORY * history_width(spec.columns) if spec.kind == "fit" else 0
+    return datasets * _result_bytes(spec) + history
+
+
+def cut(datasets: Datasets, spec: Spec, parts: int) -> list[Chunk]:
+    """Cut into chunks of bounded size, and into at least `parts` if there is that much work."""
+    offsets, count = datasets.offsets, len(datasets.keys)
+    edges = [0, 1] if count == 1 else _edges(offsets, spec, parts)
+    failed = np.array(sorted(datasets.errors), np.int64)
+    chunks = []
+    for first, last in zip(edges, edges[1:], strict=False):
+        inside = failed[slice(*failed.searchsorted((first, last)))].tolist()
+        labels = Labels(
+            datasets.keys[first:last],
+            datasets.rows_dropped[first:last].tolist(),
+            {str(number - first): datasets.errors[number] for number in inside},
+        )
+        columns = [column[offsets[first] : offsets[last]] for column in datasets.columns]
+        chunks.append(Chunk(columns, offsets[first : last + 1] - offsets[first], labels))
+    return chunks
+
+
+def _edges(offsets: Integers, spec: Spec, parts: int) -> list[int]:
+    count, width = len(offsets) - 1, spec.columns + 1
+    steps = width if spec.options.method == "conjugate_gradient" else spec.options.max_iterations
+    each = 1000 + width**3 / 2 + steps * (30 + width**2 / 2)
+    cost = np.arange(count + 1) * each + offsets * (4 * width + width**2 / 32)
+    chunk_cost = max(cost[-1] / parts, _LEAST_CHUNK_COST)
+    most = _CHUNK_RESULT_BYTES // _result_bytes(spec)
+    edges = [0]
+    while (first := edges[-1]) < count:
+        by_rows = offsets.searchsorted(offsets[first] + spec.block_rows, "right") - 1
+        by_cost = cost.searchsorted(cost[first] + chunk_cost * 1.000001, "right") - 1
+        edges.append(int(max(min(by_rows, by_cost, first + most), first + 1)))
+    return edges

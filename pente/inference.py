@@ -1,0 +1,53 @@
+"""The figures that follow from stored results, for any number of datasets at once."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from pente.jobs import Spec
+from pente.records import EXACT, STANDARD_ERROR, SUMMARY, Floats, Integers, Records
+
+Figures = dict[str, np.ndarray[Any, Any]]
+
+_NAMES = SUMMARY.names or ()
+
+
+def figures(results: Records, spec: Spec) -> Figures:
+    """Every scalar of a result by name, a value for each dataset. What is undefined is NaN."""
+    summaries, options = results["summary"], spec.options
+    values = {name: summaries[name] for name in _NAMES}
+    rows, rank, unexplained = values["rows"], values["rank"], values["unexplained"]
+    freedom, slopes = rows - rank, rank - options.fit_intercept
+    with np.errstate(all="ignore"):
+        spare = np.where(freedom > 0, freedom, np.nan)
+        tested = np.where((slopes > 0) & (options.l2 == 0), slopes, np.nan)
+        f_statistic = (1 - unexplained) / unexplained * spare / tested
+        return values | {
+            "agrees": values["agrees"] > 0,
+            "usable": values["usable"] > 0,
+            "unique": rank == spec.columns + options.fit_intercept,
+            "degrees_of_freedom": np.maximum(freedom, 0),
+            "r_squared": 1 - unexplained,
+            "adjusted_r_squared": 1 - unexplained * (rows - options.fit_intercept) / spare,
+            "f_statistic": f_statistic,
+            "f_p_value": special.fdtrc(tested, spare, f_statistic),
+        }
+
+
+def critical_values(freedom: Integers, confidence: float) -> Floats:
+    """How many standard errors an interval reaches to each side."""
+    distinct, place = (
+        np.unique(freedom, return_inverse=True) if len(freedom) != 1 else (freedom, [0])
+    )
+    return -special.stdtrit(distinct, (1 - confidence) / 2)[place]
+
+
+def coefficient_tests(results: Records, freedom: Integers, confidence: float) -> Floats:
+    """The standard error, t, p-value and bounds, indexed by dataset, coefficient, then those."""
+    exact, error = results["estimates"][:, EXACT], results["estimates"][:, STANDARD_ERROR]
+    with np.errstate(all="ignore"):
+        t = exact / error
+        reach = critical_values(freedom, confidence)[:, None] * error
+        p_value = 2 * special.stdtr(freedom[:, None], -np.abs(t))
+        return np.array([error, t, p_value, exact - reach, exact + reach]).transpose(1, 2, 0)

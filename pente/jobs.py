@@ -1,0 +1,87 @@
+"""Jobs as immutable records. The store does their I/O."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from pente.options import Options, column_names
+from pente.records import TILE
+
+STATUSES = ("queued", "running", "succeeded", "failed", "canceled")
+FINAL_STATUSES = STATUSES[2:]
+
+_BLOCK_VALUES = 2**18
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    """All that was asked for, except the rows."""
+
+    kind: str
+    options: Options
+    features: list[str]
+    weighted: bool
+    target: str = "y"
+    dates: list[str] = field(default_factory=list)  # which of those names were dates
+    group_by: list[str] = field(default_factory=list)
+    label: str | None = None
+    webhook_url: str | None = None
+
+    @property
+    def columns(self) -> int:
+        """How many coefficients there are, beside the intercept."""
+        return len(self.features) * self.options.degree
+
+    @property
+    def column_names(self) -> list[str]:
+        return column_names(self.features, self.options.degree)
+
+    @property
+    def inputs(self) -> int:
+        """How many values a stored row has: the features, y, then any weight."""
+        return len(self.features) + 1 + self.weighted
+
+    @property
+    def block_rows(self) -> int:
+        """The most rows in one stored block. This is part of the stored format."""
+        return _BLOCK_VALUES // self.inputs // TILE * TILE
+
+
+@lru_cache(maxsize=64)
+def parse_spec(stored: bytes) -> Spec:
+    values = orjson.loads(stored)
+    return Spec(**{**values, "options": Options(**values["options"])})
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """What a chunk's datasets are called, and what screening found. Errors are by position."""
+
+    keys: list[str]
+    rows_dropped: list[int]
+    errors: dict[str, dict[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A job as it stood when read. Times are in milliseconds since 1970."""
+
+    id: str
+    spec: Spec
+    status: str
+    sequence: int
+    chunks: int
+    created_at: int
+    started_at: int | None
+    finished_at: int | None
+    expires_at: int | None
+    counts: dict[str, int]  # of datasets: total, succeeded, failed, usable, and each stop reason
+    progress: dict[str, Any]  # a single fit's, as of its last checkpoint
+    result: bytes  # a single fit's record, once it has one
+    labels: Labels | None  # and its labels
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status in FINAL_STATUSES

@@ -1,0 +1,1 @@
+"""What `pente serve` needs to run the whole service on one machine."""

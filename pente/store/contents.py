@@ -1,0 +1,74 @@
+"""Read what a job holds: rows, results, models and history."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
+
+from pente.datasets import sample_offsets
+from pente.errors import PenteError
+from pente.jobs import Labels, Spec
+from pente.records import Floats, Integers, Records, history_width, model_shape, result_dtype
+from pente.store.connection import Connection, data_key
+
+
+class Gone(PenteError):
+    """The job was deleted, or expired or ended, while it was being read."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChunkResults:
+    """A chunk's outcome. There are fewer `results` than keys if it was canceled or abandoned."""
+
+    labels: Labels
+    results: Records
+    abandoned: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    connection: Connection
+    job_id: str
+    spec: Spec
+
+    def _get(self, required: str, *optional: str) -> list[Any]:
+        [values] = self.connection.run(("HMGET", data_key(self.job_id), required, *optional))
+        if values[0] is None:
+            raise Gone(self.job_id)
+        return [value or b"" for value in values]
+
+    def _rows(self, stored: bytes) -> Floats:
+        return np.frombuffer(stored).reshape(self.spec.inputs, -1)
+
+    def starts(self) -> Integers:
+        """The position of each chunk's first dataset, then the number of datasets."""
+        return np.frombuffer(self._get("starts")[0], np.int64)
+
+    def block(self, chunk: int, row: int) -> tuple[Floats, int]:
+        """The block that holds a chunk's row, and the number of that block's first row."""
+        place = row // self.spec.block_rows
+        return self._rows(self._get(f"block:{chunk}:{place}")[0]), place * self.spec.block_rows
+
+    def labels(self, chunk: int) -> Labels:
+        return Labels(**orjson.loads(self._get(f"labels:{chunk}")[0]))
+
+    def results(self, chunk: int) -> ChunkResults:
+        names = (f"{name}:{chunk}" for name in ("labels", "results", "abandoned"))
+        labels, results, abandoned = self._get(*names)
+        records = np.frombuffer(results, result_dtype(self.spec.columns))
+        return ChunkResults(Labels(**orjson.loads(labels)), records, bool(abandoned))
+
+    def models(self, chunk: int) -> Floats:
+        shape = model_shape(self.spec.columns, self.spec.options.fit_intercept)
+        return np.frombuffer(self._get("starts", f"models:{chunk}")[1]).reshape(-1, *shape)
+
+    def history(self) -> Floats:
+        stored = self._get("starts", "history")[1]
+        return np.frombuffer(stored).reshape(-1, history_width(self.spec.columns))
+
+    def sample(self, chunk: int, position: int) -> Floats:
+        """The rows kept of one dataset, an input column to a row."""
+        offsets, sample = self._get(f"offsets:{chunk}", f"sample:{chunk}")
+        start, end = sample_offsets(np.frombuffer(offsets, np.int64))[position : position + 2]
+        return (self._rows(sample) if sample else self.block(chunk, 0)[0])[:, start:end]

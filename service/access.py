@@ -1,0 +1,75 @@
+"""Who may call: API keys, the Host that was asked for, and writes from other sites' pages."""
+
+import hashlib
+
+from flask import Flask, Request, Response, g, request
+
+from pente.settings import Settings, is_loopback
+from service.problems import Problem
+
+_OPEN_PATHS = ("/healthz", "/readyz")
+_ANYONE = "anyone"
+# Inline styles are for plots and the API reference. No script runs that is not one of our files.
+_CONTENT_POLICY = (
+    "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
+    "frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
+)
+
+
+def register(app: Flask, settings: Settings) -> None:
+    owners = {_owner(key) for key in settings.api_keys}
+    hosts = {host.lower() for host in settings.allowed_hosts}
+
+    @app.before_request
+    def admit() -> None:
+        call: Request = request._get_current_object()  # type: ignore[attr-defined]
+        if not owners:
+            _check_host(call, hosts)
+            g.owner = _ANYONE
+        elif call.path not in _OPEN_PATHS:
+            g.owner = _authenticate(call, owners)
+        if call.method not in ("GET", "HEAD", "OPTIONS") and _is_cross_site(call):
+            raise Problem(403, "A page on another site may not change jobs here.")
+
+    @app.after_request
+    def protect(response: Response) -> Response:
+        if response.content_type != "application/json":
+            response.headers.add("Content-Security-Policy", _CONTENT_POLICY)
+        response.headers.add("X-Content-Type-Options", "nosniff")
+        return response
+
+
+def _owner(key: str) -> str:
+    """Keys are compared and stored as digests, so neither timing nor Redis gives one away."""
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
+
+
+def _authenticate(call: Request, owners: set[str]) -> str:
+    scheme, _, key = call.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        key = (call.authorization.password if call.authorization else "") or ""
+    if (owner := _owner(key.strip())) not in owners:
+        raise Problem(
+            401,
+            "Send a valid API key as `Authorization: Bearer KEY`, or as a browser's password.",
+        )
+    return owner
+
+
+def _check_host(call: Request, hosts: set[str]) -> None:
+    """Without this, any web page could read jobs by pointing its own name at this machine."""
+    host = call.headers.get("Host", "").lower()
+    name = host if host.endswith("]") else host.rsplit(":", 1)[0]
+    if not (is_loopback(name) or name in hosts or host in hosts):
+        raise Problem(
+            400,
+            "With no API keys, only loopback Host names are answered. Set PENTE_API_KEYS to a "
+            "secret key, or add this name to PENTE_ALLOWED_HOSTS.",
+        )
+
+
+def _is_cross_site(call: Request) -> bool:
+    if site := call.headers.get("Sec-Fetch-Site"):
+        return site not in ("same-origin", "none")
+    origin = call.headers.get("Origin")
+    return origin is not None and origin.partition("://")[2] != call.headers.get("Host")

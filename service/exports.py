@@ -1,0 +1,112 @@
+"""A batch's items as one flat table, written as CSV or Parquet."""
+
+import io
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from pente import documents
+from pente.jobs import FINAL_STATUSES, Spec
+from pente.records import DESCENT, EXACT, STANDARD_ERROR, STOP_REASONS, result_dtype
+from service.items import SUCCEEDED, Items
+
+_SCALARS = (
+    *("rows", "rows_dropped", "iterations", "loss", "gradient_norm"),
+    *("exact_loss", "rank", "unique"),
+    *documents.COMPARISON_FIGURES[1:],
+    *documents.STATISTICS,
+    *documents.DESCENT_FIGURES,
+)
+# Text that a spreadsheet would run. A plain number, though it has a sign, is only a number.
+_FORMULA, _NUMBER = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])", r"^[-+]?[0-9]*\.?[0-9]+$"
+
+
+def to_parquet(chunks: Iterable[Items], spec: Spec) -> bytes:
+    buffer = io.BytesIO()
+    _table(list(chunks), spec).write_parquet(buffer, compression="lz4", statistics=False)
+    return buffer.getvalue()
+
+
+def to_csv(chunks: Iterable[Items], spec: Spec) -> bytes:
+    table = _table(list(chunks), spec)
+    names = _as_text(pl.Series(table.columns))
+    buffer = io.BytesIO()
+    pl.DataFrame(
+        (_as_text(column) if column.dtype == pl.String else column).alias(name)
+        for name, column in zip(_distinct(names.to_list(), []), table, strict=True)
+    ).write_csv(buffer)
+    return buffer.getvalue()
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe before a formula, which tells a spreadsheet that it is text."""
+    is_formula = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
+    return ("'" + cells).zip_with(is_formula.fill_null(False), cells) if is_formula.any() else cells
+
+
+def _distinct(names: list[str], taken: list[str]) -> list[str]:
+    """The names, each with underscores added until no other column has it."""
+    used, distinct = set(taken), []
+    for name in names:
+        while name in used:
+            name += "_"
+        used.add(name)
+        distinct.append(name)
+    return distinct
+
+
+def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
+    def joined(field: str, dtype: Any) -> np.ndarray[Any, Any]:
+        stored = b"".join(getattr(items, field).tobytes() for items in chunks)
+        return np.frombuffer(stored, dtype)
+
+    results, statuses = joined("results", result_dtype(spec.columns)), joined("statuses", np.int64)
+    figures, warnings = documents.assess(results, joined("rows_dropped", np.int64), spec)
+    estimates, names = results["estimates"], spec.column_names
+
+    def by_feature(prefix: str, row: int) -> dict[str, Any]:
+        return {prefix + name: estimates[:, row, j] for j, name in enumerate(names)}
+
+    flags = sum(applies.astype(np.int64) << bit for bit, applies in enumerate(warnings.values()))
+    spellings = [
+        " ".join(code for bit, code in enumerate(warnings) if number >> bit & 1)
+        for number in range(2 ** len(warnings))
+    ]
+    outcome = {
+        "intercept": estimates[:, DESCENT, -1],
+        **by_feature("coef_", DESCENT),
+        "exact_intercept": estimates[:, EXACT, -1],
+        **by_feature("exact_coef_", EXACT),
+        "intercept_se": estimates[:, STANDARD_ERROR, -1],
+        **by_feature("se_", STANDARD_ERROR),
+        "stop_reason": pl.Series(STOP_REASONS).gather(figures["stop_reason"]),
+        "agrees": figures["agrees"],
+        "warnings": pl.Series(spellings).gather(flags),
+        **{name: figures[name] for name in _SCALARS},
+    }
+    errors = [error and error["detail"] for items in chunks for error in items.errors]
+    lacking = np.flatnonzero(statuses != SUCCEEDED)
+    columns = [
+        pl.Series("status", FINAL_STATUSES).gather(statuses),
+        pl.Series("error", errors, pl.String),
+        pl.Series("usable", figures["usable"]),
+        *(_column(name, values, lacking) for name, values in outcome.items()),
+    ]
+    keys = pl.Series([key for items in chunks for key in items.keys], dtype=pl.String)
+    parts = [keys]
+    if len(spec.group_by) > 1:
+        cells = keys.str.json_decode(pl.List(pl.String))
+        parts = [cells.list.get(place) for place in range(len(spec.group_by))]
+    titles = _distinct(spec.group_by or ["key"], [column.name for column in columns])
+    return pl.DataFrame([*map(pl.Series.alias, parts, titles), *columns])
+
+
+def _column(name: str, values: Any, lacking: np.ndarray[Any, Any]) -> pl.Series:
+    """A column with null where an item has no result, or a figure is not finite."""
+    if isinstance(values, np.ndarray) and values.dtype == np.float64:
+        values = np.array(values)
+        values[np.isinf(values)] = np.nan
+    column = pl.Series(name, values, nan_to_null=True)
+    return column.scatter(lacking, None) if len(lacking) else column

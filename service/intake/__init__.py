@@ -1,0 +1,1 @@
+"""From a request to the screened arrays that the store takes."""

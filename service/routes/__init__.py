@@ -1,0 +1,1 @@
+"""The endpoints: thin views, one file to a subject."""

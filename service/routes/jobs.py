@@ -1,0 +1,91 @@
+"""Read, list, cancel and delete jobs."""
+
+from typing import Any
+
+from flask import Response
+from flask_smorest import Blueprint
+
+from pente.documents import job_document
+from pente.logs import log
+from pente.records import HISTORY_HEAD
+from service import context
+from service.openapi import PREFER, content, endpoint, reference
+from service.problems import no_such_job
+from service.schemas import requests, responses
+
+blueprint = Blueprint("jobs", __name__, description="Follow and manage jobs.")
+
+_JOB = {200: content("The job.", reference("Job"))}
+
+
+def job_page(query: dict[str, Any]) -> dict[str, Any]:
+    limit, before = query["limit"], requests.position(query.get("cursor"))
+    jobs = context.catalog().page(query.get("status"), before, limit + 1)
+    return {
+        "items": [job_document(job) for job in jobs[:limit]],
+        "next_cursor": str(jobs[limit - 1].sequence) if len(jobs) > limit else None,
+    }
+
+
+@endpoint(
+    blueprint,
+    "GET",
+    "/v1/jobs",
+    {200: content("A page of jobs.", responses.JobPage)},
+    query=requests.JobsQuery,
+)
+def list_jobs(query: dict[str, Any]) -> Response:
+    """List your jobs, newest first"""
+    return context.json_reply(job_page(query))
+
+
+@endpoint(blueprint, "GET", "/v1/jobs/<id>", _JOB, headers=(PREFER,))
+def get_job(_query: dict[str, Any], job_id: str) -> Response:
+    """Get a job's progress, or its result"""
+    job = context.waited_for(context.own_job(job_id), context.preferred_wait())
+    return context.json_reply(job_document(job))
+
+
+@endpoint(blueprint, "POST", "/v1/jobs/<id>/cancel", _JOB)
+def cancel_job(_query: dict[str, Any], job_id: str) -> Response:
+    """Cancel a job
+
+    A job that has ended stays as it is. A batch keeps the items already done.
+    """
+    job = context.found(context.catalog().cancel(job_id))
+    log("cancel requested", job_id=job.id, status=job.status)
+    return context.json_reply(job_document(job))
+
+
+@endpoint(blueprint, "DELETE", "/v1/jobs/<id>", {204: content("The job is gone.")})
+def delete_job(_query: dict[str, Any], job_id: str) -> Response:
+    """Stop a job and remove all its data"""
+    if not context.catalog().delete(job_id):
+        raise no_such_job()
+    log("job deleted", job_id=job_id)
+    response = Response(status=204)
+    del response.headers["Content-Type"]
+    return response
+
+
+@endpoint(
+    blueprint,
+    "GET",
+    "/v1/jobs/<id>/history",
+    {200: content("At most 1,000 iterates, the early ones densest.", responses.History)},
+    refusals=(409,),
+)
+def get_history(_query: dict[str, Any], job_id: str) -> Response:
+    """Get the path of a single fit, also while it runs"""
+    history = context.contents(context.own_job(job_id, "fit")).history()
+    items = [
+        {
+            "iteration": int(row[0]),
+            "loss": row[1],
+            "gradient_norm": row[2],
+            "coefficients": row[HISTORY_HEAD:-1],
+            "intercept": row[-1],
+        }
+        for row in history.tolist()
+    ]
+    return context.json_reply({"items": items})

@@ -1,0 +1,66 @@
+"""Fetch a batch's items."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import orjson
+from flask import Response
+from flask_smorest import Blueprint
+
+from pente.jobs import Spec
+from pente.media import RESULT_TYPES
+from service import context, exports, items
+from service.items import Items
+from service.openapi import content, endpoint
+from service.problems import invalid
+from service.schemas import requests, responses
+
+blueprint = Blueprint("results", __name__, description="Fetch what a batch found.")
+
+_PAGE = 1000
+
+
+@endpoint(
+    blueprint,
+    "GET",
+    "/v1/jobs/<id>/results",
+    {200: content("The items.", responses.ItemPage, *list(RESULT_TYPES.values())[1:])},
+    refusals=(409,),
+    query=requests.ResultsQuery,
+)
+def get_results(query: dict[str, Any], job_id: str) -> Response:
+    """Get a batch's items, in input order
+
+    `json` comes in pages, and the other formats whole. CSV and Parquet have one row an item.
+    A single fit is a batch of one.
+    """
+    job, form = context.job_with_result(job_id), query["format"]
+    chunks = items.select(context.contents(job), query, requests.position(query.get("cursor")) or 0)
+    if form == "json":
+        return context.json_reply(_page(chunks, job.spec, query.get("limit", _PAGE)))
+    for name in ("limit", "cursor"):
+        if name in query:
+            raise invalid(f"/{name}", f"{name} is for format=json. Other formats come whole.")
+    writers: Any = {"jsonl": _lines, "csv": exports.to_csv, "parquet": exports.to_parquet}
+    response = Response(writers[form](chunks, job.spec), mimetype=RESULT_TYPES[form])
+    response.headers.add("Content-Disposition", "attachment", filename=f"{job.id}.{form}")
+    return response
+
+
+def _page(chunks: Iterator[Items], spec: Spec, limit: int) -> dict[str, Any]:
+    page: list[dict[str, Any]] = []
+    for chunk in chunks:
+        room = limit - len(page)
+        if len(chunk.keys) > room:
+            page += chunk.take(np.arange(room)).documents(spec)
+            return {"items": page, "next_cursor": str(chunk.start + chunk.places[room])}
+        page += chunk.documents(spec)
+    return {"items": page, "next_cursor": None}
+
+
+def _lines(chunks: Iterator[Items], spec: Spec) -> Iterator[bytes]:
+    for chunk in chunks:
+        yield b"".join(
+            orjson.dumps(item, option=orjson.OPT_APPEND_NEWLINE) for item in chunk.documents(spec)
+        )

@@ -1,0 +1,130 @@
+"""Accept fits and batches."""
+
+from collections.abc import Callable
+from typing import Any
+
+from flask import Response, request
+from flask_smorest import Blueprint
+
+from pente.documents import job_document
+from pente.jobs import Job
+from pente.logs import log
+from pente.media import TABLE_TYPES
+from pente.store.catalog import Refused
+from service import context
+from service.intake import bodies, from_file, from_json
+from service.intake.screening import screen
+from service.openapi import PREFER, View, content, endpoint, request_body
+from service.problems import Problem, invalid
+from service.schemas import requests, responses
+
+blueprint = Blueprint("submissions", __name__, description="Send data to be fitted.")
+
+_MAX_KEY = 255
+_IDEMPOTENCY_KEY = {
+    "in": "header",
+    "name": "Idempotency-Key",
+    "description": "The same key, data and options give the same job, for as long as it lives.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": _MAX_KEY},
+}
+_LOCATION = {"Location": {"description": "The job's path.", "schema": {"type": "string"}}}
+_FOLLOW = (
+    "get_job",
+    "cancel_job",
+    "delete_job",
+    "get_history",
+    "get_results",
+    "predict",
+    "get_plot",
+)
+
+
+def _submission(
+    path: str, query: Any, body: Any, example: dict[str, Any], job: Any
+) -> Callable[[View], View]:
+    links = {n: {"operationId": n, "parameters": {"id": "$response.body#/id"}} for n in _FOLLOW}
+    more = {"headers": _LOCATION, "links": links}
+    how = "JSON, or a file with its options in the query."
+    return endpoint(
+        blueprint,
+        "POST",
+        path,
+        {
+            201: content("The job, which ended within the wait.", job) | more,
+            202: content("The job, which is on disk and will end.", job) | more,
+        },
+        refusals=(404, 413, 415, 429),
+        query=query,
+        headers=(PREFER, _IDEMPOTENCY_KEY),
+        requestBody=request_body(how, body, example, *TABLE_TYPES.values()),
+    )
+
+
+@_submission(
+    "/v1/fits",
+    requests.FitFileQuery,
+    requests.FitRequest,
+    {"x": [1, 2, 3], "y": [2, 5, 3]},
+    responses.FitJob,
+)
+def create_fit(query: dict[str, Any]) -> Response:
+    """Fit one dataset"""
+    return _reply(_accept("fit", query))
+
+
+@_submission(
+    "/v1/batches",
+    requests.BatchFileQuery,
+    requests.BatchRequest,
+    {"datasets": [{"key": "a", "x": [1, 2, 3], "y": [2, 5, 3]}], "l2": 0.1},
+    responses.BatchJob,
+)
+def create_batch(query: dict[str, Any]) -> Response:
+    """Fit many datasets with the same features and options"""
+    return _reply(_accept("batch", query))
+
+
+def _accept(kind: str, query: dict[str, Any]) -> Job:
+    settings, is_json = context.shared().settings, bodies.is_json()
+    if not is_json and request.mimetype not in TABLE_TYPES.values():
+        kinds = ", ".join(["application/json", *TABLE_TYPES.values()])
+        raise Problem(415, f"Set Content-Type to one of: {kinds}.")
+    if is_json and query:
+        name = next(iter(query))
+        raise invalid(f"/{name}", f"With JSON, options such as {name} go in the body.")
+    key = request.headers.get("Idempotency-Key")
+    if key is not None and not 0 < len(key) <= _MAX_KEY:
+        raise Problem(422, f"Idempotency-Key must have 1 to {_MAX_KEY} characters.")
+    with bodies.received() as body:
+        if is_json:
+            spec, sent = from_json.read(bodies.parse_json(body), kind, settings)
+        else:
+            charset = request.mimetype_params.get("charset", "UTF-8")
+            spec, sent = from_file.read(body, request.mimetype, charset, query, kind, settings)
+        try:
+            job = context.catalog().submit(spec, screen(sent, spec), key)
+        except Refused as refusal:
+            raise _explain(str(refusal)) from None
+    log("job accepted", job_id=job.id, kind=kind, datasets=len(sent.keys))
+    return job
+
+
+def _explain(refusal: str) -> Problem:
+    if refusal == "conflict":
+        return Problem(422, "This Idempotency-Key was used with other data or options.")
+    if refusal == "queue_full":
+        limit = context.shared().settings.max_queued_jobs
+        return Problem(429, f"You have {limit:,} unfinished jobs (PENTE_MAX_QUEUED_JOBS).")
+    return Problem(
+        503,
+        "Redis has no memory for this job and its results (PENTE_MAX_REDIS_BYTES, or its own "
+        "maxmemory). Delete jobs that you have read, or try again when some have expired.",
+    )
+
+
+def _reply(job: Job) -> Response:
+    seconds = context.preferred_wait()
+    job = context.waited_for(job, seconds)
+    response = context.json_reply(job_document(job), 201 if seconds and job.has_ended else 202)
+    response.headers.add("Location", f"{request.script_root}/v1/jobs/{job.id}")
+    return response

@@ -1,0 +1,1 @@
+"""Marshmallow schemas, which check requests and make the OpenAPI document."""

@@ -1,0 +1,222 @@
+"""What Pente answers. These schemas only describe: `pente.documents` writes the replies."""
+
+from typing import Any
+
+from marshmallow import Schema, fields
+
+from pente.advice import WARNING_CODES
+from pente.jobs import FINAL_STATUSES, STATUSES
+from pente.options import METHODS
+from pente.records import STOP_REASONS
+from service.schemas.base import about, choice
+
+
+def _field(kind: Any, *inner: Any, doc: str = "", null: bool = False) -> Any:
+    return kind(*inner, required=True, allow_none=null, metadata=about(doc) if doc else {})
+
+
+def _figure(doc: str = "") -> Any:
+    """A number, or null where it is undefined or not finite."""
+    return _field(fields.Float, doc=doc, null=True)
+
+
+def _figures(doc: str = "", null: bool = False) -> Any:
+    return _field(fields.List, fields.Float(allow_none=True), doc=doc, null=null)
+
+
+def _list_of(schema: type[Schema]) -> Any:
+    return _field(fields.List, fields.Nested(schema))
+
+
+class FieldError(Schema):
+    pointer = _field(fields.String, doc="A JSON Pointer to the field, or to the parameter's name.")
+    detail = _field(fields.String)
+
+
+class Problem(Schema):
+    type = _field(fields.String)
+    title = _field(fields.String)
+    status = _field(fields.Integer)
+    detail = _field(fields.String)
+    errors = fields.List(fields.Nested(FieldError), metadata=about("The first 20 bad fields."))
+
+
+class Failure(Schema):
+    code = _field(fields.String)
+    detail = _field(fields.String)
+
+
+class Descent(Schema):
+    method = choice(METHODS, "The method that ran.", required=True)
+    standardize = _field(fields.Boolean)
+    learning_rate = _figure()
+    momentum = _figure()
+    max_stable_learning_rate = _figure("A fixed step converges only below this.")
+    lambda_max = _figure("The Hessian's largest eigenvalue.")
+    lambda_min = _figure("Its smallest eigenvalue that is not zero.")
+    condition_number = _figure()
+    estimated_iterations = _figure("Steps that a fixed-step run needs to converge.")
+
+
+class Exact(Schema):
+    coefficients = _figures()
+    intercept = _figure()
+    loss = _figure()
+    rank = _field(fields.Integer, doc="Counts the intercept.")
+    unique = _field(fields.Boolean)
+
+
+class Comparison(Schema):
+    agrees = _field(fields.Boolean, doc="Both errors, where defined, are at most 1e-6.")
+    coefficient_error = _figure("The relative distance between the standardised slopes.")
+    prediction_error = _figure("The RMS distance between the fits, over y's standard deviation.")
+    loss_gap = _figure()
+
+
+class CoefficientTest(Schema):
+    standard_error = _figure()
+    t = _figure()
+    p_value = _figure()
+    lower = _figure()
+    upper = _figure()
+
+
+class Statistics(Schema):
+    r_squared = _figure()
+    adjusted_r_squared = _figure()
+    residual_sd = _figure()
+    degrees_of_freedom = _field(fields.Integer)
+    f_statistic = _figure()
+    f_p_value = _figure()
+    durbin_watson = _figure()
+    max_abs_residual = _figure()
+    confidence = _field(fields.Float)
+    coefficients = _list_of(CoefficientTest)
+    intercept = _field(fields.Nested, CoefficientTest)
+
+
+class FitWarning(Schema):
+    code = choice(WARNING_CODES, "What happened.", required=True)
+    message = _field(fields.String)
+
+
+class Features(Schema):
+    feature_names = _field(fields.List, fields.String(), doc="One for each coefficient.")
+    units = _field(fields.Dict, fields.String(), fields.String(), doc="For columns of dates.")
+
+
+class FitResult(Features):
+    rows = _field(fields.Integer)
+    rows_dropped = _field(fields.Integer)
+    coefficients = _figures("Where the descent stopped; null if it diverged.", null=True)
+    intercept = _figure()
+    loss = _figure()
+    gradient_norm = _figure()
+    iterations = _field(fields.Integer)
+    stop_reason = choice(STOP_REASONS, "Why the descent ended.", required=True)
+    usable = _field(fields.Boolean, doc="The descent agrees with the unique exact solution.")
+    descent = _field(fields.Nested, Descent)
+    exact = _field(fields.Nested, Exact)
+    comparison = _field(fields.Nested, Comparison)
+    statistics = _field(fields.Nested, Statistics, doc="These describe the exact solution.")
+    warnings = _list_of(FitWarning)
+
+
+class Counts(Schema):
+    total = _field(fields.Integer)
+    succeeded = _field(fields.Integer)
+    failed = _field(fields.Integer)
+
+
+class BatchResult(Counts, Features):
+    usable = _field(fields.Integer)
+    stop_reasons = _field(fields.Dict, fields.String(), fields.Integer())
+
+
+class FitProgress(Schema):
+    fraction = _field(fields.Float)
+    iterations = _field(fields.Integer)
+    loss = _figure()
+    gradient_norm = _figure()
+
+
+class BatchProgress(Counts):
+    fraction = _field(fields.Float)
+
+
+class JobFields(Schema):
+    id = _field(fields.String)
+    status = choice(STATUSES, "The last three never change.", required=True)
+    label = _field(fields.String, null=True)
+    created_at = _field(fields.DateTime)
+    started_at = _field(fields.DateTime, null=True)
+    finished_at = _field(fields.DateTime, null=True)
+    expires_at = _field(fields.DateTime, doc="Set when the job ends.", null=True)
+    error = _field(fields.Nested, Failure, null=True)
+
+
+class FitJob(JobFields):
+    kind = choice(("fit",), "One dataset.", required=True)
+    progress = _field(fields.Nested, FitProgress)
+    result = _field(fields.Nested, FitResult, null=True)
+
+
+class BatchJob(JobFields):
+    kind = choice(("batch",), "Many datasets.", required=True)
+    progress = _field(fields.Nested, BatchProgress)
+    result = _field(fields.Nested, BatchResult, null=True)
+
+
+class Page(Schema):
+    next_cursor = _field(fields.String, doc="null on the last page.", null=True)
+
+
+class JobPage(Page):
+    items = _field(
+        fields.List, fields.Raw(metadata={"allOf": [{"$ref": "#/components/schemas/Job"}]})
+    )
+
+
+class Item(Schema):
+    key = _field(fields.String)
+    status = choice(FINAL_STATUSES, "`canceled` if the batch was, before this item.", required=True)
+    result = _field(fields.Nested, FitResult, null=True)
+    error = _field(fields.Nested, Failure, null=True)
+
+
+class ItemPage(Page):
+    items = _list_of(Item)
+
+
+class Iterate(Schema):
+    iteration = _field(fields.Integer)
+    loss = _figure()
+    gradient_norm = _figure()
+    coefficients = _figures()
+    intercept = _figure()
+
+
+class History(Schema):
+    items = _list_of(Iterate)
+
+
+class Predictions(Schema):
+    predictions = _figures(null=True)
+    confidence_intervals = _field(fields.List, _figures(), doc="For the mean.", null=True)
+    prediction_intervals = _field(fields.List, _figures(), doc="For one new y.", null=True)
+    extrapolated = _field(
+        fields.List, fields.Boolean(), doc="A feature is outside its fitted range.", null=True
+    )
+
+
+class ItemPredictions(Predictions):
+    key = _field(fields.String)
+    error = _field(fields.Nested, Failure, null=True)
+
+
+class BatchPredictions(Schema):
+    items = _list_of(ItemPredictions)
+
+
+class Health(Schema):
+    status = _field(fields.String)

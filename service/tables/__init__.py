@@ -1,0 +1,1 @@
+"""Read the files that people have: CSV, TSV, Parquet and xlsx. docs/files.md gives the rules."""

@@ -1,0 +1,91 @@
+"""Numbers as people write them: decimal commas, thousands marks, currency and per cent."""
+
+import re
+
+import polars as pl
+
+from service.problems import invalid, quoted
+from service.tables.table import Reading, Table
+
+_PLAIN = re.compile(r"([-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?")
+# A point that cannot be a thousands mark.
+_FRACTION = re.compile(r"[-+]?((0|\d{4,})?\.\d+|\d+\.(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
+_CURRENCY = r"\p{Sc}"
+_SPACES = r"[ \u00a0\u202f\u2009]"
+
+
+def are_plain(cells: list[str], reading: Reading) -> bool:
+    """Whether these cells are numbers as a program writes them, and no option says otherwise."""
+    has_options = reading.decimal == "," or reading.thousands == "." or reading.date_format
+    return not has_options and all(map(_PLAIN.fullmatch, cells))
+
+
+def show_decimal_point(cells: list[str]) -> bool:
+    return any(map(_FRACTION.fullmatch, cells))
+
+
+def _pattern(decimal: str, thousands: str | None = None) -> str:
+    """A whole number cell. Groups of two are the Indian way."""
+    marks = ("., '" if thousands is None else thousands).replace(decimal, "")
+    grouped = f"|[1-9][0-9]{{0,2}}([{marks}][0-9]{{3}})+" if marks else ""
+    if "," in marks:
+        grouped += "|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"
+    point = re.escape(decimal)
+    return f"^[-+]?(([0-9]+{grouped})({point}[0-9]*)?|{point}[0-9]+)([eE][-+]?[0-9]+)?%?$"
+
+
+def _normalised(cells: pl.Series) -> pl.Series:
+    """Spell signs and spaces one way, and take off the column's one currency sign."""
+    if not cells.str.contains(r"[^0-9.,eE+\-]").any():
+        return cells
+    signs = cells.str.extract(f"({_CURRENCY})").drop_nulls()
+    if len(signs):
+        cells = cells.str.replace(f"{_SPACES}?{re.escape(signs[0])}{_SPACES}?", "")
+    return (
+        cells.str.replace_all(_SPACES, " ")
+        .str.replace_many({"\u2212": "-", "\u2019": "'", " %": "%"})
+        .str.replace(r"^\(([^-+].*)\)$", "-$1")
+    )
+
+
+def _evidence(cells: pl.Series) -> tuple[int, int, pl.Series]:
+    """How many cells read only with a decimal point, how many only with a comma, and the rest."""
+    marked = cells.filter(cells.str.contains("[.,]"))
+    by_point, by_comma = (marked.str.contains(_pattern(mark)) for mark in ".,")
+    points, commas = (by_point & ~by_comma).sum(), (by_comma & ~by_point).sum()
+    return int(points), int(commas), marked.filter(by_point & by_comma)
+
+
+def parse(cells: pl.Series, name: str, table: Table, reading: Reading) -> pl.Series:
+    """Trimmed text as float64, with null for whatever is not a number."""
+    if reading.decimal is not None and reading.decimal == reading.thousands:
+        raise invalid("/thousands", "decimal and thousands cannot be the same mark.")
+    cells = _normalised(cells)
+    decimal = reading.decimal or {".": ",", ",": "."}.get(reading.thousands or "")
+    decimal = decimal or _decimal_mark(cells, name, table)
+    valid = cells.str.contains(_pattern(decimal, reading.thousands))
+    spelling = {**dict.fromkeys("., '", ""), decimal: ".", "%": "e-2"}
+    plain = cells.str.replace_many(spelling).cast(pl.Float64, strict=False)
+    return pl.select(pl.when(valid).then(plain)).to_series()
+
+
+def _decimal_mark(cells: pl.Series, name: str, table: Table) -> str:
+    """The mark that the column shows, or else the one that the rest of the file shows."""
+    points, commas, unsure = _evidence(cells)
+    if unsure.is_empty() and not (points and commas):
+        return "," if commas else "."
+    if not (points or commas):
+        texts = (column for column in table.values if column.dtype == pl.String)
+        others = pl.concat([pl.Series(table.clues, dtype=pl.String), *texts]).str.strip_chars()
+        points, commas, _ = _evidence(_normalised(others))
+        if points and commas:
+            points = commas = 0
+    if points != commas or points:
+        return "." if points >= commas else ","
+    if table.assume_point and not unsure.str.contains(",", literal=True).any():
+        return "."
+    raise invalid(
+        "/decimal",
+        f"In column {quoted(name)}, {quoted(unsure[0])} could be a fraction or thousands, and "
+        "nothing else in the file says which. Set decimal or thousands.",
+    )

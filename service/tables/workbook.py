@@ -1,0 +1,89 @@
+"""xlsx workbooks. A sheet is written out as CSV, so that one set of rules reads both."""
+
+import csv
+import io
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+
+from service.problems import Problem, check_limit, invalid, quoted
+from service.tables import delimited
+from service.tables.table import Reading, Table, fold
+
+_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)([0-9]+)["']""")
+
+
+def read(body: bytes, reading: Reading) -> Table:
+    """The sheet that was asked for, or else the only one that has the columns."""
+    try:
+        _check_expansion(body, reading)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(body))
+        names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        texts = {name: _as_csv(book, name, reading) for name in _wanted(names, reading.sheet)}
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise Problem(400, "The body is not a whole, valid xlsx workbook.") from error
+    tables, refusals = {}, []
+    for name, text in sorted(texts.items(), key=lambda sheet: -len(sheet[1])):
+        try:
+            tables[name] = delimited.read(text, replace(reading, delimiter=","), unit="Row")
+        except Problem as refusal:
+            refusals.append(refusal)
+    if len(tables) > 1:
+        listing = ", ".join(map(quoted, tables))
+        raise invalid("/sheet", f"These sheets all have the columns: {listing}. Set sheet.")
+    if not tables:
+        raise refusals[0] if refusals else invalid("/sheet", "The workbook has no worksheet.")
+    return next(iter(tables.values()))
+
+
+def _wanted(names: list[str], sheet: str | None) -> list[str]:
+    if sheet is None:
+        return names
+    named = [name for name in names if fold(name) == fold(sheet)]
+    numbered = [name for number, name in enumerate(names, 1) if str(number) == sheet]
+    if not (named or numbered):
+        listing = ", ".join(map(quoted, names))
+        raise invalid("/sheet", f"There is no sheet {quoted(sheet)}. The sheets are: {listing}.")
+    return (named or numbered)[:1]
+
+
+def _check_expansion(body: bytes, reading: Reading) -> None:
+    """Bound the XML, and the grids: one cell far down and to the right makes a grid that large."""
+    settings, grids = reading.settings, 0
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        check_limit(settings, "max_body_bytes", size, "bytes once the workbook is expanded")
+        for member in archive.infolist():
+            rows = columns = 0
+            # Reading stops at the size declared, so a member that lies fails its checksum.
+            with archive.open(member) as stream:
+                tail = b""
+                while piece := stream.read(2**20):
+                    if cells := _CELL.findall(tail + piece):
+                        letters, digits = zip(*cells, strict=True)
+                        rows = max(rows, *(int(number[:20]) for number in set(digits)))
+                        columns = max(columns, *map(_column_number, set(letters)))
+                    tail = piece[-64:]
+            grids += rows * columns
+            check_limit(settings, "max_json_values", grids, "cells in the workbook (send CSV)")
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[:9][::-1]))
+
+
+def _as_csv(book: CalamineWorkbook, name: str, reading: Reading) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+        writer.writerow(map(_as_written, row))
+        check_limit(reading.settings, "max_body_bytes", text.tell(), "bytes of cells")
+    return text.getvalue().encode()
+
+
+def _as_written(cell: Any) -> Any:
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell

@@ -1,0 +1,1 @@
+"""The Celery side of Pente: runs descents, recovers lost work and delivers webhooks."""

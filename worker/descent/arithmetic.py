@@ -1,0 +1,93 @@
+"""Vector and double-double arithmetic. A double-double is the unevaluated sum (high, low)."""
+
+import math
+
+from pente import doubledouble
+from pente.records import Floats
+from worker.descent.instructions import accumulate, fma
+from worker.descent.jit import inlined, kernel
+
+EPSILON = 2.0**-52
+
+two_sum = inlined(doubledouble.two_sum)
+
+
+@inlined
+def two_product(a: float, b: float) -> tuple[float, float]:
+    product = a * b
+    return product, fma(a, b, -product)
+
+
+@inlined
+def add(high: float, low: float, other_high: float, other_low: float) -> tuple[float, float]:
+    total, error = two_sum(high, other_high)
+    return two_sum(total, error + (low + other_low))
+
+
+@inlined
+def add_product(
+    high: float, low: float, factor: float, other_high: float, other_low: float
+) -> tuple[float, float]:
+    """Return (high, low) + factor * (other_high, other_low)."""
+    product, error = two_product(factor, other_high)
+    return add(high, low, product, fma(factor, other_low, error))
+
+
+@inlined
+def dot(a: Floats, b: Floats, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total = accumulate(total, a[i] * b[i])
+    return total
+
+
+@inlined
+def add_multiple(target: Floats, factor: float, source: Floats, count: int) -> None:
+    for i in range(count):
+        target[i] = fma(factor, source[i], target[i])
+
+
+@inlined
+def assign(target: Floats, factor: float, source: Floats, count: int) -> None:
+    for i in range(count):
+        target[i] = factor * source[i]
+
+
+@inlined
+def fill(target: Floats, value: float, count: int) -> None:
+    for i in range(count):
+        target[i] = value
+
+
+@kernel
+def norm(vector: Floats, count: int) -> float:
+    """The 2-norm, whatever the scale."""
+    square = dot(vector, vector, count)
+    if 1e-280 < square < 1e280:
+        return math.sqrt(square)
+    length = 0.0
+    for i in range(count):
+        length = math.hypot(length, vector[i])
+    return length
+
+
+@kernel
+def multiply(target: Floats, matrix: Floats, vector: Floats, rows: int, columns: int) -> None:
+    for i in range(rows):
+        target[i] = dot(matrix[i], vector, columns)
+
+
+@kernel
+def combine(target: Floats, matrix: Floats, factors: Floats, rows: int, columns: int) -> None:
+    """Set `target` to the sum of the matrix's rows, each times its factor."""
+    fill(target, 0.0, columns)
+    for i in range(rows):
+        add_multiple(target, factors[i], matrix[i], columns)
+
+
+@kernel
+def orthogonalise(vector: Floats, orthonormal: Floats, rows: int, columns: int) -> None:
+    """Remove from `vector` its part along each row. Twice is enough (Kahan and Parlett)."""
+    for _ in range(2):
+        for i in range(rows):
+            add_multiple(vector, -dot(orthonormal[i], vector, columns), orthonormal[i], columns)

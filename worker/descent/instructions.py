@@ -1,0 +1,42 @@
+"""Single machine operations that Python cannot spell.
+
+Numba's `fastmath` applies to a whole function and would cancel the error terms of double-double
+arithmetic. These grant the freedom to reorder to one operation at a time, which is all that the
+compiler needs to vectorise a sum or an extreme. The order it picks depends only on the count.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+
+def _binary(emit: Callable[[Any, Any, Any], Any]) -> Callable[[float, float], float]:
+    def operation(_typing: Any, _a: Any, _b: Any) -> Any:
+        signature = types.float64(types.float64, types.float64)
+        return signature, lambda _context, builder, _signature, values: emit(builder, *values)
+
+    return cast(Any, intrinsic(operation))
+
+
+def _extreme(name: str) -> Callable[[float, float], float]:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        kind = ir.FunctionType(a.type, [a.type, a.type])
+        function = builder.module.declare_intrinsic(name, [a.type], kind)
+        return builder.call(function, [a, b], fastmath=("nnan", "nsz"))
+
+    return _binary(emit)
+
+
+def _fma(_typing: Any, _a: Any, _b: Any, _c: Any) -> Any:
+    signature = types.float64(types.float64, types.float64, types.float64)
+    return signature, lambda _context, builder, _signature, values: builder.fma(*values)
+
+
+# a * b + c, rounded once.
+fma: Callable[[float, float, float], float] = cast(Any, intrinsic(_fma))
+accumulate = _binary(lambda builder, a, b: builder.fadd(a, b, flags=("reassoc",)))
+larger = _extreme("llvm.maxnum")
+smaller = _extreme("llvm.minnum")

@@ -21,8 +21,9 @@ def applicable(figures: Figures) -> Figures:
     ratio, rows = figures["durbin_watson"], figures["rows"]
     return {
         "not_converged": (figures["stop_reason"] != CONVERGED) | ~figures["agrees"],
-        "unstable_learning_rate": figures["learning_rate"]
-        >= figures["max_stable_learning_rate"] * (1 - 1e-12),
+        # The bound of `sequential` is sure but not sharp: a run may converge above it.
+        "unstable_learning_rate": (figures["stop_reason"] != CONVERGED)
+        & (figures["learning_rate"] >= figures["max_stable_learning_rate"] * (1 - 1e-12)),
         "rank_deficient": ~figures["unique"],
         "ill_conditioned": figures["condition_number"] > _ILL_CONDITIONED,
         "rows_dropped": figures["rows_dropped"] > 0,
@@ -42,23 +43,26 @@ def _not_converged(fit: Scalars, spec: Spec) -> str:
     steps = counted(fit["iterations"], "step")
     reason, options = fit["stop_reason"], spec.options
     is_default = options.method == "conjugate_gradient" and options.standardize
-    faster = "set standardize to true" if not options.standardize else "use conjugate_gradient"
+    faster = "use conjugate_gradient" if options.standardize else "set standardize to true"
+    if options.learning_rate is not None:
+        faster = "leave learning_rate out, for steps that suit the data"
     if reason == DIVERGED:
         return f"The loss blew up after {steps}. Lower learning_rate, or leave it out."
     where = "although it agrees with" if fit["agrees"] else "short of"
     if reason == CONVERGED:
         return f"The tolerance was met {where} the exact solution. Lower it, or leave it out."
     if reason == STALLED:
-        remedy = f"Raise learning_rate or {faster}." if not is_default else "Use `exact`."
+        remedy = "Use `exact`." if is_default else f"{faster.capitalize()}."
         if options.tolerance is not None and fit["agrees"]:
             remedy = "Raise tolerance, or leave it out."
         return f"Steps stopped changing the fit after {steps}, {where} the exact solution. {remedy}"
     limit = {MAX_ITERATIONS: "max_iterations", TIME_LIMIT: "time_limit"}[reason]
     text = f"The descent reached {limit} after {steps}, {where} the exact solution."
     if fit["unstable_learning_rate"]:
-        return f"{text} It cannot converge at this learning_rate."
+        return f"{text} Lower learning_rate, or leave it out."
     if math.isfinite(needed := fit["estimated_iterations"]):
-        text += f" It needs about {f'{needed:,.0f}' if needed < 1e15 else f'{needed:.1e}'} in all."
+        rounded = float(f"{needed:.2g}")
+        text += f" It needs about {rounded:{',.0f' if rounded < 1e15 else '.1e'}} in all."
     return f"{text} Raise {limit}{'' if is_default else f', or {faster}'}."
 
 

@@ -78,6 +78,10 @@ class Settings:
                 "Make one with: echo whsec_$(openssl rand -base64 32)"
             )
 
+    def require_redis(self) -> None:
+        if not self.redis_url:
+            raise PenteError("Set PENTE_REDIS_URL, or run `pente serve`, which starts a Redis.")
+
     def allows_webhook(self, url: str) -> bool:
         """Whether a listed host, or host:port, is where the library that sends would connect."""
         from urllib3.util import parse_url

@@ -29,12 +29,13 @@ def counted(count: int, noun: str) -> str:
 
 def verdict(result: dict[str, Any]) -> str:
     """How a fit ended, and whether to use it."""
-    ending = f"{_STOPPED[result['stop_reason']]} after {counted(result['iterations'], 'step')}"
+    ending = _STOPPED[result["stop_reason"]]
     if result["usable"]:
-        return f"Usable. {ending}, and agrees with the exact solution."
+        steps = counted(result["iterations"], "step")
+        return f"Usable. {ending} after {steps}, and agrees with the exact solution."
     if result["comparison"]["agrees"]:
         return f"Not usable. {ending}, but the data has no single best fit."
-    return f"Not usable. {ending}, and does not agree with the exact solution."
+    return f"Not usable. {ending}, and did not reach the exact solution."
 
 
 def terms(result: dict[str, Any]) -> list[dict[str, Any]]:

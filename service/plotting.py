@@ -3,6 +3,7 @@
 import io
 import threading
 import warnings
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -74,8 +75,9 @@ def _drawable(values: Floats) -> Floats:
 
 
 def _points(axes: Axes, x: Floats, y: Floats, colour: str = _DATA, label: str = "") -> None:
-    size = 5 if len(y) < 200 else 3
-    axes.plot(_drawable(x), _drawable(y), "o", color=colour, ms=size, mew=0, alpha=0.7, label=label)
+    # A few points go over the lines, which could hide them. A crowd goes under.
+    style: dict[str, Any] = {"ms": 6, "zorder": 3} if len(y) < 200 else {"ms": 3}
+    axes.plot(_drawable(x), _drawable(y), "o", color=colour, mew=0, alpha=0.7, label=label, **style)
 
 
 def _name_x_axis(axes: Axes, subject: Subject, ticks: int) -> None:

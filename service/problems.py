@@ -26,6 +26,11 @@ class Problem(PenteError):
         super().__init__(detail)
         self.status, self.detail, self.errors = status, detail, errors
 
+    def body(self) -> bytes:
+        title = HTTPStatus(self.status).phrase
+        body = {"type": "about:blank", "title": title, "status": self.status, "detail": self.detail}
+        return orjson.dumps({**body, "errors": self.errors} if self.errors else body)
+
 
 def invalid(pointer: str, detail: str) -> Problem:
     """A 422 for one field or parameter."""
@@ -57,14 +62,7 @@ def register(app: Flask) -> None:
 
 def _reply(error: Exception) -> Response:
     problem = _as_problem(error)
-    body = {
-        "type": "about:blank",
-        "title": HTTPStatus(problem.status).phrase,
-        "status": problem.status,
-        "detail": problem.detail,
-        **({"errors": problem.errors} if problem.errors else {}),
-    }
-    response = Response(orjson.dumps(body), problem.status, content_type=MEDIA_TYPE)
+    response = Response(problem.body(), problem.status, content_type=MEDIA_TYPE)
     if problem.status in (429, 503):
         response.headers["Retry-After"] = "1"
     if problem.status == 401:
@@ -89,7 +87,12 @@ def _as_problem(error: Exception) -> Problem:
         log("redis unavailable", logging.WARNING, cause=type(error).__name__)
         return Problem(503, "Redis is not available. Accepted jobs are safe; try again shortly.")
     job_id = (request.view_args or {}).get("id")
-    log("request crashed", logging.ERROR, exception=True, route=request.endpoint, job_id=job_id)
+    return crashed(route=request.endpoint, job_id=job_id)
+
+
+def crashed(**details: Any) -> Problem:
+    """Log the exception in hand, which is a fault of Pente's."""
+    log("request crashed", logging.ERROR, exception=True, **details)
     return Problem(500, "Pente failed on this request. The server's log says where.")
 
 

@@ -1,16 +1,22 @@
 """Serve the application with gunicorn."""
 
+import contextlib
 import gc
 import logging
 import os
 import shutil
 import tempfile
+from http import HTTPStatus
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
+from gunicorn.http.errors import ParseException
+from gunicorn.util import write_nonblock
+from gunicorn.workers.gthread import ThreadWorker
 
 from pente.settings import Settings
+from service.problems import MEDIA_TYPE, Problem, crashed
 
 # Threads that neither waiting callers nor uploads can take.
 _SPARE_THREADS = 32
@@ -21,6 +27,22 @@ class _Logger(Logger):  # type: ignore[misc]
         """Leave gunicorn's messages to Pente's JSON handler."""
         self.loglevel = logging.WARNING
         self.error_log.propagate = True
+
+
+class _Worker(ThreadWorker):  # type: ignore[misc]
+    def handle_error(self, _request: Any, client: Any, _address: Any, error: Exception) -> None:
+        """Answer what never reached Flask. gunicorn would send HTML, and log the request's text."""
+        cause = type(error).__name__
+        problem = Problem(400, f"The request is not valid HTTP, or its head is too long ({cause}).")
+        if not isinstance(error, ParseException):
+            problem = crashed()
+        body = problem.body()
+        head = (
+            f"HTTP/1.1 {problem.status} {HTTPStatus(problem.status).phrase}\r\n"
+            f"Connection: close\r\nContent-Type: {MEDIA_TYPE}\r\nContent-Length: {len(body)}\r\n\r\n"
+        )
+        with contextlib.suppress(OSError):
+            write_nonblock(client, head.encode() + body)
 
 
 class _Server(BaseApplication):  # type: ignore[misc]
@@ -48,13 +70,15 @@ def run(settings: Settings, listener: int) -> None:
     options = {
         "bind": f"fd://{listener}",
         "workers": settings.api_processes,
-        "worker_class": "gthread",
+        "worker_class": _Worker,
         "threads": settings.max_waiters + settings.max_uploads + _SPARE_THREADS,
         "preload_app": True,
         "keepalive": 75,
         "timeout": 120,
         "graceful_timeout": 3,
-        "limit_request_line": 8190,
+        # With this parser, 0 allows 1 MiB. The most otherwise, 8 KiB, cannot name 500 columns.
+        "http_parser": "fast",
+        "limit_request_line": 0,
         "logger_class": _Logger,
         "control_socket_disable": True,
         "on_exit": lambda _arbiter: shutil.rmtree(metrics_dir, ignore_errors=True),

@@ -7,6 +7,7 @@ import threading
 from pente.logs import log
 from pente.store.connection import Unavailable
 from pente.store.queue import Queue
+from worker import health
 
 _INTERVAL_SECONDS = 0.5
 _ALIVE_SECONDS = 3
@@ -20,11 +21,13 @@ def sweep_until(stopping: threading.Event, queue: Queue, slots: int) -> None:
         try:
             for job_id, outcome in queue.sweep(name, slots, 0 if is_last else _ALIVE_SECONDS):
                 log("lease expired", logging.WARNING, job_id=job_id, outcome=outcome)
+            health.beat()
             was_available = True
         except Unavailable:
             if was_available:
                 log("redis unavailable", logging.WARNING)
             was_available = False
         if is_last:
+            health.clear()
             return
         stopping.wait(_INTERVAL_SECONDS)

@@ -66,6 +66,7 @@ def api(host: str, port: int, listener: int | None) -> None:
     from service import server
 
     settings = _start()
+    settings.require_redis()
     server.run(settings, _listen(host, port).detach() if listener is None else listener)
 
 
@@ -76,6 +77,7 @@ def api(host: str, port: int, listener: int | None) -> None:
 def worker(concurrency: int | None) -> None:
     """Run a worker alone, against PENTE_REDIS_URL."""
     settings = _start()
+    settings.require_redis()
     from worker import app  # after `_start`, as BLAS counts its threads on import
 
     sys.exit(

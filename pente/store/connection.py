@@ -9,7 +9,6 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from pente.errors import PenteError
 from pente.store import wakeup
 
 Command = tuple[Any, ...]
@@ -37,8 +36,6 @@ class Connection:
     """A pool of connections that never replays a command, and waits `timeout` seconds at most."""
 
     def __init__(self, url: str, timeout: float = 1.5) -> None:
-        if not url:
-            raise PenteError("Set PENTE_REDIS_URL, or run `pente serve`, which starts a Redis.")
         self._pool = redis.ConnectionPool.from_url(
             url,
             protocol=2,

@@ -24,7 +24,7 @@ function drawLine(step) {
   const wanted = [spots[0], spots[last]].flatMap((spot) => ends.map((at) => height(spot, at)));
   const view = extent([...y, ...wanted.filter((value) => low < value && value < high)]);
   const plot = chart(section.querySelector("#line"), ends, view, names, isDate ? day : undefined);
-  plot.dots(x.map((at, row) => [at, y[row]]), DATA, x.length < 200 ? 3 : 2);
+  plot.dots(x.map((at, row) => [at, y[row]]), DATA, x.length < 20 ? 5 : x.length < 200 ? 3 : 2);
   plot.line(ends.map((at) => [at, height(exact, at)]), EXACT, 3.5);
   plot.line(ends.map((at) => [at, height(spots[step], at)]), DESCENT, 2);
 }

@@ -44,7 +44,7 @@ def to_utf8(body: bytes, charset: str) -> bytes:
 
 def read(body: bytes, reading: Reading, *, tabs: bool = False, unit: str = "Line") -> Table:
     if b"\0" in body[:4096]:
-        raise invalid("/charset", "The file is not UTF-8 text. Check its Content-Type and charset.")
+        raise invalid("/charset", "The file holds NUL bytes. Check its Content-Type and charset.")
     if b"\r" in body[:65536].replace(b"\r\n", b"")[:-1]:
         body = body.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     found = layout.find(body, reading, tabs)
@@ -60,7 +60,7 @@ def read(body: bytes, reading: Reading, *, tabs: bool = False, unit: str = "Line
     try:
         frame = _read_numbers(body, found, columns, reading)
         frame = _read_text(body, found, columns, reading) if frame is None else frame
-    except pl.exceptions.ComputeError:
+    except (pl.exceptions.ComputeError, pl.exceptions.PanicException):  # stray quotes
         body, found = _rewritten(body, found)
         frame = _read_text(body, found, columns, reading)
     rows = frame["row"]
@@ -132,7 +132,7 @@ def _read_text(body: bytes, found: Layout, columns: Columns, reading: Reading) -
     repeats = (
         pl.col(str(p)).str.strip_chars().eq_missing(columns.names[p]) for p in columns.numeric
     )
-    if reading.header is None:
+    if not any(map(layout.is_number, (columns.names[p] for p in columns.numeric))):
         frame = frame.filter(~pl.all_horizontal(repeats))
     return _without_blank_rows(frame, body, found, columns, reading)
 
@@ -157,7 +157,7 @@ def _without_blank_rows(
     check_size(reading.settings, values=frame.height * width)
     whole = _parse(body, found, dict.fromkeys(range(width), pl.String))
     blank = pl.all_horizontal(is_empty(place, whole) for place in range(width + 1))
-    return frame.filter(whole.select(~blank).to_series())
+    return frame.filter(whole.select(~blank).to_series().gather(frame["row"]))
 
 
 def _check_shape(frame: pl.DataFrame, found: Layout, locate: Callable[[int], str]) -> None:

@@ -18,7 +18,10 @@ _SPELT = {"tab": "\t", "\\t": "\t", "space": " "}
 _HEAD_BYTES = 2**20
 _HEAD_LINES = 1000
 _SAMPLE_ROWS = 30
-_UNIT = re.compile(r"([(\[][^\d$€£]\D*\d?[)\]])?")  # as in a row of units under the header
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[$€£¥%]|°\w|\w+/(?!a$)\w+|[kcmµ]?[mgsl]|h|t|ppm|pcs|units|usd|eur|gbp",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
 
 
@@ -35,6 +38,10 @@ class _Row:
     cells: list[str]
     start: int  # lines above it
     end: int
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
 
 
 def rows_of(lines: Iterable[str], delimiter: str) -> Any:
@@ -124,7 +131,7 @@ def _body_of(rows: list[_Row]) -> list[_Row]:
     first = next(
         number
         for number, row in enumerate(filled)
-        if len(row.cells) >= usual or any(map(_NUMBER.fullmatch, row.cells[:1]))
+        if len(row.cells) >= usual or any(map(is_number, row.cells[:1]))
     )
     return filled[first:]
 
@@ -132,12 +139,20 @@ def _body_of(rows: list[_Row]) -> list[_Row]:
 def _layout(
     delimiter: str, names: list[str], above: int, rows: list[_Row], reading: Reading
 ) -> Layout:
-    if reading.header is None and all(_NUMBER.fullmatch(name) for name in names if name):
+    if reading.header is None and all(is_number(name) for name in names if name):
         raise invalid(
             "/header",
             "The first row holds numbers, not names. Set header=false and name the columns 1, 2 "
             "and so on, or header=true if these are the names.",
         )
-    if reading.header is not False and rows and all(map(_UNIT.fullmatch, rows[0].cells)):
+    if reading.header is not False and rows and _holds_units(rows[0].cells, names, reading):
         above, rows = rows[0].end, rows[1:]
     return Layout(delimiter, names, reading.skip_rows + above, [row.cells for row in rows])
+
+
+def _holds_units(cells: list[str], names: list[str], reading: Reading) -> bool:
+    """Whether this row has no number in it, and a unit where a number is wanted."""
+    numeric = {fold(name) for name in (reading.y, *(reading.x or ()))}
+    wanted = (cell for name, cell in zip(names, cells, strict=False) if fold(name) in numeric)
+    has_digits = any(character.isdecimal() for cell in cells for character in cell[:3])
+    return not has_digits and any(map(_UNIT.fullmatch, wanted))

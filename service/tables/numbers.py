@@ -11,6 +11,8 @@ _PLAIN = re.compile(r"([-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?")
 # A point that cannot be a thousands mark.
 _FRACTION = re.compile(r"[-+]?((0|\d{4,})?\.\d+|\d+\.(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
 _CURRENCY = r"\p{Sc}"
+_FULL_WIDTH = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,+-%"}
+_RESPELLINGS = {"\u2212": "-", "\u2019": "'", " %": "%", **_FULL_WIDTH}
 _SPACES = r"[ \u00a0\u202f\u2009]"
 
 
@@ -36,15 +38,16 @@ def _pattern(decimal: str, thousands: str | None = None) -> str:
 
 def _normalised(cells: pl.Series) -> pl.Series:
     """Spell signs and spaces one way, and take off the column's one currency sign."""
-    if not cells.str.contains(r"[^0-9.,eE+\-]").any():
+    if not cells.str.contains(r"[^0-9.,eE+\-]|-$").any():
         return cells
     signs = cells.str.extract(f"({_CURRENCY})").drop_nulls()
     if len(signs):
         cells = cells.str.replace(f"{_SPACES}?{re.escape(signs[0])}{_SPACES}?", "")
     return (
         cells.str.replace_all(_SPACES, " ")
-        .str.replace_many({"\u2212": "-", "\u2019": "'", " %": "%"})
+        .str.replace_many(_RESPELLINGS)
         .str.replace(r"^\(([^-+].*)\)$", "-$1")
+        .str.replace(r"^([^-+].*)-$", "-$1")
     )
 
 

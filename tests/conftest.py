@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.servers import Server
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def api():
+    """`pente serve` with its default settings."""
+    with Server() as server:
+        yield server
+        assert [line for line in server.log.splitlines() if "crashed" in line] == []
+
+
+@pytest.fixture
+def client(api):
+    with api.client() as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def reference():
+    folder = os.environ.get("PENTE_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("PENTE_REFERENCE_DATA does not name the folder of public reference files")
+    return Path(folder)

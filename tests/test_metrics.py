@@ -1,0 +1,31 @@
+"""/metrics adds up across processes."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.samples import POINTS
+
+
+def scrape(api):
+    families = text_string_to_metric_families(api.get("/metrics").body.decode())
+    return {
+        (s.name, *sorted(s.labels.values())): s.value for family in families for s in family.samples
+    }
+
+
+def test_counts_are_exact_whichever_process_answers(api):
+    before = scrape(api)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: api.fit(**POINTS, learning_rate=1), range(40)))
+    for after in (scrape(api) for _ in range(4)):
+        for series in [
+            ("pente_http_requests_total", "/v1/fits", "201", "POST"),
+            ("pente_http_request_duration_seconds_count", "/v1/fits"),
+            ("pente_jobs_total", "fit", "succeeded"),
+            ("pente_descents_total", "diverged"),
+            ("pente_job_duration_seconds_count",),
+        ]:
+            assert after[series] - before.get(series, 0) == 40, series
+    assert after["pente_queued_jobs",] == after["pente_queue_age_seconds",] == 0
+    assert after["pente_worker_slots",] > 0

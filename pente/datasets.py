@@ -57,7 +57,7 @@ class Chunk:
 
 def offsets_of(lengths: Integers | Flags | list[int]) -> Integers:
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 

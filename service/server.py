@@ -39,7 +39,8 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
         body = problem.body()
         head = (
             f"HTTP/1.1 {problem.status} {HTTPStatus(problem.status).phrase}\r\n"
-            f"Connection: close\r\nContent-Type: {MEDIA_TYPE}\r\nContent-Length: {len(body)}\r\n\r\n"
+            f"Connection: close\r\nContent-Type: {MEDIA_TYPE}\r\n"
+            f"Content-Length: {len(body)}\r\n\r\n"
         )
         with contextlib.suppress(OSError):
             write_nonblock(client, head.encode() + body)

@@ -117,11 +117,15 @@ class Api:
         assert reply.status == 200, reply.body
         return [json.loads(line, parse_constant=_refuse) for line in reply.body.splitlines()]
 
-    def is_ready(self):
+    def answers(self, path):
+        """The status of a GET, or None if nothing is listening."""
         try:
-            return self.get("/readyz").status == 200
+            return self.get(path).status
         except (OSError, http.client.HTTPException):
-            return False
+            return None
+
+    def is_ready(self):
+        return self.answers("/readyz") == 200
 
     def client(self, **options):
         return Client(self.url, self.key, **options)

@@ -21,25 +21,36 @@ _TASK_SECONDS = 0.25
 
 
 def drain(queue: Queue) -> None:
-    """Run slices until no work is ready, or this task has had its time."""
+    """Run slices until this task has had its time.
+
+    When no work is ready the task takes the next wake-up calls itself, so that a stream of small
+    jobs does not pay for Celery's dispatch of each, which costs more than the fit.
+    """
     deadline = time.monotonic() + _TASK_SECONDS
     claim = None
     try:
         claim = queue.claim()
-        while claim:
-            started = time.monotonic()
-            try:
-                done = _run(queue, claim)
-            except Gone:
-                claim = queue.claim()
-                continue
-            now = time.monotonic()
-            claim = _commit(queue, claim, done, now - started, go_on=now < deadline)
+        while claim or time.monotonic() < deadline:
+            if claim:
+                claim = _work_on(queue, claim, deadline)
+            else:
+                claim = queue.claim_when_woken(deadline - time.monotonic())
     except Unavailable:
         log("redis unavailable", logging.WARNING, job_id=claim and claim.job_id)
     except Exception:
         # The lease runs out, and the sweep tries the chunk again or gives it up.
         log("slice crashed", logging.ERROR, exception=True, job_id=claim and claim.job_id)
+
+
+def _work_on(queue: Queue, claim: Claim, deadline: float) -> Claim | None:
+    """Run and commit one slice. Before the deadline, also claim the next."""
+    started = time.monotonic()
+    try:
+        done = _run(queue, claim)
+    except Gone:
+        return queue.claim()
+    now = time.monotonic()
+    return _commit(queue, claim, done, now - started, go_on=now < deadline)
 
 
 def _run(queue: Queue, claim: Claim) -> Slice:

@@ -21,6 +21,9 @@ def _start() -> Settings:
     logs.configure(settings.log_level)
     # Each process has its own core. More BLAS threads would also make sums depend on their number.
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each block
+    # of rows would be mapped, faulted in and unmapped again, which costs more than fitting it.
+    bytes(31 * 2**20)
     return settings
 
 

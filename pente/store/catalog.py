@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,8 +18,9 @@ from pente.records import FORMAT
 from pente.settings import Settings
 from pente.store.connection import Command, Connection, data_key, function
 
-# Data goes in transactions of about this size, so that no other client waits long behind one.
-_TRANSACTION_BYTES = 2**23
+# Data goes in transactions of about this size. Redis reuses its buffers for these, and no other
+# client waits long behind one.
+_TRANSACTION_BYTES = 2**20
 _STAGING_SECONDS = 600
 _CHUNKS_PER_SLOT = 4
 
@@ -55,26 +56,14 @@ class Catalog:
             )  # fmt: skip
 
         try:
-            waiting: list[Any] = []
-            fields = size = 0
-            for name, value in _fields(chunks, spec):
-                if size >= _TRANSACTION_BYTES:
-                    self._stage(job_id, waiting)
-                    waiting, size = [], 0
-                waiting += (name, value)
-                fields, size = fields + 1, size + len(value)
-            verdict, *job = self._stage(job_id, waiting, admit(fields))
+            replies = self.connection.stream(lambda: _writes(job_id, _fields(chunks, spec), admit))
+            verdict, *job = replies[-1][-1]
         except redis.OutOfMemoryError:
             # This frees what was written, and still finds a job that the key made earlier.
             verdict, *job = self.connection.run(admit(-1))[0]
         if not job:
             raise Refused(verdict.decode())
         return parse_job(job[0])
-
-    def _stage(self, job_id: str, fields: list[Any], *then: Command) -> Any:
-        key = data_key(job_id)
-        writes = (("HSET", key, *fields), ("EXPIRE", key, _STAGING_SECONDS))
-        return self.connection.run(("MULTI",), *writes, *then, ("EXEC",))[-1][-1]
 
     def read(self, job_id: str) -> Job | None:
         reply = self.connection.call("read", self.owner, job_id)
@@ -117,6 +106,27 @@ def measure(connection: Connection) -> tuple[list[int], dict[str, int]]:
     """The bounds of the duration buckets in milliseconds, and every counter and gauge."""
     buckets, pairs = connection.call("measure")
     return buckets, {name: int(value) for name, value in _mapping(pairs).items()}
+
+
+def _writes(
+    job_id: str, fields: Iterator[tuple[str, Any]], admit: Callable[[int], Command]
+) -> Iterator[list[Command]]:
+    """Transactions that store the fields. They expire unless the last one admits the job."""
+    key, count = data_key(job_id), 0
+    waiting: list[Any] = []
+    size = 0
+
+    def transaction(*then: Command) -> list[Command]:
+        writes = ("HSET", key, *waiting), ("EXPIRE", key, _STAGING_SECONDS)
+        return [("MULTI",), *writes, *then, ("EXEC",)]
+
+    for name, value in fields:
+        if size >= _TRANSACTION_BYTES:
+            yield transaction()
+            waiting, size = [], 0
+        waiting += (name, value)
+        count, size = count + 1, size + len(value)
+    yield transaction(admit(count))
 
 
 def _fields(chunks: list[Chunk], spec: Spec) -> Iterator[tuple[str, bytes | memoryview]]:

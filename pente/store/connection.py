@@ -1,10 +1,11 @@
 """The connection to Redis, and calls to the store's functions."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
 from typing import Any
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -48,29 +49,34 @@ class Connection:
 
     def run(self, *commands: Command) -> list[Any]:
         """Send the commands in one round trip, and return their replies."""
+        return self.stream(lambda: [commands])
+
+    def stream(self, batches: Callable[[], Iterable[Sequence[Command]]]) -> list[Any]:
+        """Send each batch as soon as it is made, so that Redis works while the next one is."""
         try:
-            return self._exchange(commands)
+            return self._exchange(batches())
         except redis.ResponseError as error:
             if "Function not found" not in str(error):
                 raise
-        self._exchange([("FUNCTION", "LOAD", "REPLACE", _LIBRARY)])
-        return self._exchange(commands)
+        self._exchange([[("FUNCTION", "LOAD", "REPLACE", _LIBRARY)]])
+        return self._exchange(batches())
 
     def call(self, name: str, *arguments: Any) -> Any:
         return self.run(function(name, *arguments))[0]
 
-    def _exchange(self, commands: Sequence[Command]) -> list[Any]:
-        connection = self._pool.get_connection()
+    def _exchange(self, batches: Iterable[Sequence[Command]]) -> list[Any]:
+        connection, count = self._pool.get_connection(), 0
         try:
-            connection.send_packed_command(connection.pack_commands(commands))
-            replies = [connection.read_response() for _ in commands]
+            for commands in batches:
+                connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))])
+                count += len(commands)
+            replies = [connection.read_response() for _ in range(count)]
         except BaseException:
             connection.disconnect()  # replies may be left unread
             raise
         finally:
             self._pool.release(connection)
-        if commands[-1] == ("EXEC",):
-            for reply in replies[-1]:
-                if isinstance(reply, Exception):
-                    raise reply
+        # A transaction returns its commands' errors instead of raising them.
+        if isinstance(replies[-1], list) and replies[-1] and isinstance(replies[-1][-1], Exception):
+            raise replies[-1][-1]
         return replies

@@ -9,6 +9,7 @@ import orjson
 
 from pente.jobs import Job, Spec, parse_spec
 from pente.records import FITTED, STOP_REASONS, Integers, Records, Slice
+from pente.store import wakeup
 from pente.store.catalog import parse_job
 from pente.store.connection import Command, Connection, function
 
@@ -33,6 +34,10 @@ class Queue:
     def claim(self) -> Claim | None:
         """Take the chunk whose turn it is."""
         return self._claim_after()[1]
+
+    def claim_when_woken(self, seconds: float) -> Claim | None:
+        """Wait for a wake-up call in Celery's stead, then claim."""
+        return self._claim_after(("BRPOP", wakeup.QUEUE, f"{max(seconds, 0.001):.3f}"))[1]
 
     def commit(
         self, claim: Claim, done: Slice, seconds: float, *, go_on: bool

@@ -2,10 +2,11 @@
 
 import difflib
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import islice
 from typing import Any, ClassVar
 
-from marshmallow import Schema, ValidationError, fields, validate
+from marshmallow import Schema, ValidationError, fields, missing, validate
 from werkzeug.datastructures import MultiDict
 
 from service.problems import quoted
@@ -93,7 +94,14 @@ class Strict(Schema):
             raise ValidationError(
                 {name: [unknown_name(name, known, self.noun)] for name in unknown}
             )
-        return self.load(values)
+        return _narrowed(type(self), frozenset(values)).load(values)
+
+
+@lru_cache(maxsize=256)
+def _narrowed(schema: type[Strict], given: frozenset[str]) -> Strict:
+    """The schema without the options that were left out, each of which costs time to pass over."""
+    needed = (n for n, f in schema().fields.items() if f.required or f.load_default is not missing)
+    return schema(only=given.union(needed))
 
 
 class Query(Strict):

@@ -1,0 +1,1 @@
+"""Run with `make bench`. docs/performance.md holds the current figures."""

@@ -14,10 +14,10 @@ class Link:
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
         self._made: list[str] = []
 
-    def send(self, method, path, body=None, media_type=JSON, wait=60, headers=(), **query) -> bytes:
+    def send(self, verb, path, body=None, media_type=JSON, wait=60, headers=(), **query) -> bytes:
         headers = {"Content-Type": media_type, "Prefer": f"wait={wait}", **dict(headers)}
         target = f"{path}?{urlencode(query, doseq=True)}" if query else path
-        self._connection.request(method, target, body, headers)
+        self._connection.request(verb, target, body, headers)
         reply = self._connection.getresponse()
         answer = reply.read()
         assert reply.status < 300, answer

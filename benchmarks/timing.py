@@ -36,3 +36,10 @@ def medians(*trials: Trial, rounds: int = 7, repeats: int = 1) -> list[float]:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{float(f'{1000 * seconds:.3g}'):g} ms"
+
+
+def timed(work: Callable[[], object]) -> float:
+    """The seconds of one run, whose answer must be true."""
+    started = time.perf_counter()
+    assert work(), f"a wrong answer from {work}"
+    return time.perf_counter() - started

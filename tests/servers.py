@@ -205,7 +205,10 @@ class Server(Api):
         """A worker of one slot on the same Redis, as on a second machine."""
         env = self.environment | {"PENTE_REDIS_URL": self.redis_url}
         with subprocess.Popen(
-            [PENTE, "worker", "--concurrency=1"], env=env, stderr=subprocess.DEVNULL
+            [PENTE, "worker", "--concurrency=1"],
+            env=env,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         ) as worker:
             try:
                 yield worker

@@ -202,6 +202,11 @@ def test_refusals_name_the_place(api, body, query, words):
     assert reply.status == 422 and words in reply.detail, reply.body
 
 
+def test_an_unclosed_quote_swallows_no_rows_unseen(api):
+    reply = api.upload('x,y,note\n1,2,a\n3,5,"b\n4,4,c\n', x="x", y="y")
+    assert reply.status == 400 and "Line 3 opens a quote" in reply.detail
+
+
 @pytest.mark.parametrize("media_type", [PARQUET, XLSX])
 def test_a_broken_container(api, media_type):
     whole = parquet(x=[1], y=[2]) if media_type == PARQUET else workbook(a=[("x", "y"), (1, 2)])

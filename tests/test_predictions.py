@@ -101,3 +101,13 @@ def test_batches(client):
 def test_bad_points(api, body):
     reply = api.call("POST", f"/v1/jobs/{api.run(**POINTS)['id']}/predict", body)
     assert reply.status == 422 and reply.json["errors"][0]["pointer"].startswith("/x")
+
+
+@pytest.mark.parametrize(
+    ("item", "pointer"),
+    [({"key": "0", "x": [1, "a"]}, "/items/1/x/1"), ({"x": [1]}, "/items/1/key"), (7, "/items/1")],
+)
+def test_a_bad_item_is_named(api, item, pointer):
+    path = f"/v1/jobs/{api.run('/v1/batches', datasets=[POINTS])['id']}/predict"
+    reply = api.call("POST", path, {"items": [{"key": "0", "x": [[1], [2]]}, item]})
+    assert (reply.status, reply.json["errors"][0]["pointer"]) == (422, pointer)

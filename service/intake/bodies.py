@@ -81,6 +81,12 @@ def _unzip(body: bytes, settings: Settings) -> bytes:
         raise Problem(400, "The body is not whole, valid gzip.") from error
 
 
+def count_bytes(body: bytes, marks: bytes) -> int:
+    """How often any of the marks occurs. This is several times as fast as `bytes.count`."""
+    pieces = np.array_split(np.frombuffer(body, np.uint8), len(body) // _PIECE_BYTES + 1)
+    return sum(int(np.count_nonzero(piece == mark)) for piece in pieces for mark in marks)
+
+
 def is_json() -> bool:
     return request.mimetype == "application/json"
 
@@ -89,10 +95,8 @@ def parse_json(body: bytes) -> Any:
     settings = shared().settings
     # Each value becomes an object many times its size, so they are counted first.
     if len(body) > settings.max_json_values:
-        octets = np.frombuffer(body, np.uint8)
-        pieces = np.array_split(octets, len(body) // _PIECE_BYTES + 1)
-        values = sum(np.count_nonzero(piece == mark) for piece in pieces for mark in b",[{")
-        check_limit(settings, "max_json_values", int(values), "values for JSON (send a file)")
+        values = count_bytes(body, b",[{")
+        check_limit(settings, "max_json_values", values, "values for JSON (send a file)")
     try:
         return orjson.loads(body.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:

@@ -10,9 +10,10 @@ from flask import Response
 from flask_smorest import Blueprint
 from marshmallow import ValidationError
 
+from pente.datasets import offsets_of
 from pente.documents import Document
 from pente.jobs import Job, Spec
-from pente.records import DIVERGED, Floats
+from pente.records import DIVERGED, Floats, Integers
 from service import context, items, models
 from service.intake import bodies
 from service.intake.arrays import BadArray, pack
@@ -81,15 +82,13 @@ def _for_all(job: Job, values: list[Any], solution: str) -> list[Document]:
 def _by_key(job: Job, asked: list[Any], solution: str) -> list[Document]:
     """Answer in the order asked. Items of a chunk with equally many points are done together."""
     check_size(context.shared().settings, datasets=len(asked))
-    numbers, points = defaultdict(list), []
+    numbers = defaultdict(list)
     for number, item in enumerate(asked):
-        try:
-            checked = _ITEM.check(item)
-        except ValidationError as error:
-            raise ValidationError({"items": {number: error.messages}}) from None
-        numbers[checked["key"]].append(number)
-        points.append(_points(checked["x"], job.spec, f"/items/{number}"))
-    _check_count(sum(map(len, points)), job.spec)
+        _check_item(item, number)
+        numbers[item["key"]].append(number)
+    offsets = offsets_of([len(item["x"]) for item in asked])
+    _check_count(offsets[-1], job.spec)
+    points = _all_points(asked, offsets, job.spec)
     unknown = {"code": "unknown_key", "detail": "The batch has no item with this key."}
     answers = [_refusal(item["key"], unknown) for item in asked]
     contents = context.contents(job)
@@ -97,13 +96,37 @@ def _by_key(job: Job, asked: list[Any], solution: str) -> list[Document]:
         stored, alike = contents.models(chunk.chunk), defaultdict(list)
         for row, key in enumerate(chunk.keys):
             for number in numbers[key]:
-                alike[len(points[number])].append((row, number))
-        for rows, places in (zip(*pairs, strict=True) for pairs in alike.values()):
-            x = np.array([points[number] for number in places])
-            found = _answers(chunk.take(np.array(rows)), stored, x, job.spec, solution)
-            for number, answer in zip(places, found, strict=True):
+                alike[len(asked[number]["x"])].append((row, number))
+        for count, pairs in alike.items():
+            rows, places = np.array(pairs).T
+            x = points[offsets[places, None] + np.arange(count)]
+            found = _answers(chunk.take(rows), stored, x, job.spec, solution)
+            for number, answer in zip(places.tolist(), found, strict=True):
                 answers[number] = answer
     return answers
+
+
+def _check_item(item: Any, number: int) -> None:
+    """Only an item that looks wrong is worth the schema's time."""
+    if not isinstance(item, dict):
+        raise invalid(f"/items/{number}", f"An item is an object, not {quoted(item)}.")
+    if len(item) != 2 or type(item.get("key")) is not str or type(item.get("x")) is not list:
+        try:
+            _ITEM.check(item)
+        except ValidationError as error:
+            raise ValidationError({"items": {number: error.messages}}) from None
+
+
+def _all_points(asked: list[Any], offsets: Integers, spec: Spec) -> Floats:
+    """Every item's points, end to end."""
+    rows = [row if type(row) is list else [row] for item in asked for row in item["x"]]
+    try:
+        return _points(rows, spec, "")
+    except Problem as problem:
+        row = int((problem.errors or [])[0]["pointer"].split("/")[2])
+    # Convert the item at fault alone, so that the refusal counts rows from its own first.
+    number = int(offsets.searchsorted(row, "right")) - 1
+    return _points(asked[number]["x"], spec, f"/items/{number}")
 
 
 def _refusal(key: str, error: Document) -> Document:

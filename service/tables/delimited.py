@@ -7,13 +7,15 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
-import numpy as np
 import polars as pl
 
+from service.intake.bodies import count_bytes
 from service.intake.specs import check_size
 from service.problems import Problem, invalid, quoted
 from service.tables import layout, numbers
@@ -21,6 +23,8 @@ from service.tables.layout import Layout
 from service.tables.table import Columns, Reading, Table, choose_columns, split
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?\s*", re.IGNORECASE)
+_USUAL_GAPS = ("NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "NaN", "nan")
+_END = "\0end"
 _NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
 
 
@@ -52,10 +56,10 @@ def read(body: bytes, reading: Reading, *, tabs: bool = False, unit: str = "Line
     if (used := len(columns.numeric) + len(columns.group_by)) * len(
         body
     ) > reading.settings.max_values:
-        check_size(reading.settings, values=used * (_count_lines(body) - found.lines_above))
+        check_size(reading.settings, values=used * (count_bytes(body, b"\n") - found.lines_above))
     clues = tuple(chain.from_iterable(found.sample))
     assume_point = found.delimiter != ";"
-    if found.delimiter == " " or f'{found.delimiter} "'.encode() in body[:65536]:
+    if found.delimiter == " " or (b'"' in body and _has_loose_quotes(body, found)):
         body, found = _rewritten(body, found)
     try:
         frame = _read_numbers(body, found, columns, reading)
@@ -68,7 +72,8 @@ def read(body: bytes, reading: Reading, *, tabs: bool = False, unit: str = "Line
 
     def locate(row: int) -> str:
         if not breaks and unit == "Line":
-            breaks.append(_line_breaks(body, found))
+            with suppress(pl.exceptions.ComputeError):  # stray quotes in a column not in use
+                breaks.append(_line_breaks(body, found))
         above = found.lines_above + rows[row] + (breaks[0][rows[row]] if breaks else 0)
         return f"{unit} {above + 1}"
 
@@ -78,12 +83,14 @@ def read(body: bytes, reading: Reading, *, tabs: bool = False, unit: str = "Line
     return Table(columns, *split(frame, columns), locate, clues, assume_point)
 
 
-def _count_lines(body: bytes) -> int:
-    octets = np.frombuffer(body, np.uint8)
-    return sum(int(np.count_nonzero(part == 10)) for part in np.array_split(octets, 512))
+def _has_loose_quotes(body: bytes, found: Layout) -> bool:
+    """Whether a quote follows padding, or lacks its pair. Polars could lose rows to either."""
+    return f'{found.delimiter} "'.encode() in body[:65536] or count_bytes(body, b'"') % 2 == 1
 
 
-def _parse(body: bytes, found: Layout, types: dict[int, type[pl.DataType]]) -> pl.DataFrame:
+def _parse(
+    body: bytes, found: Layout, types: Mapping[int, type[pl.DataType]], **options: Any
+) -> pl.DataFrame:
     """Read these columns, and one past the last, where nothing should be. `row` numbers them."""
     width = len(found.names)
     # Polars would take a text that starts like `x^2` for zlib data.
@@ -99,6 +106,7 @@ def _parse(body: bytes, found: Layout, types: dict[int, type[pl.DataType]]) -> p
         extra_columns="ignore",
         missing_columns="insert",
         raise_if_empty=False,
+        **options,
     )
     return frame.with_row_index("row")
 
@@ -106,24 +114,28 @@ def _parse(body: bytes, found: Layout, types: dict[int, type[pl.DataType]]) -> p
 def _read_numbers(
     body: bytes, found: Layout, columns: Columns, reading: Reading
 ) -> pl.DataFrame | None:
-    """The table, if its numbers need no interpreting and none of its rows may be blank."""
-    sample = [row[place] for row in found.sample for place in columns.numeric if place < len(row)]
-    if set(columns.numeric) & set(columns.group_by) or not numbers.are_plain(sample, reading):
-        return None
-    if found.delimiter != "," and not numbers.show_decimal_point(sample) and b"." in body:
-        return None
-    types = {
-        **dict.fromkeys(columns.group_by, pl.String),
-        **dict.fromkeys(columns.numeric, pl.Float64),
+    """The table with its plain columns parsed as numbers, unless any might be misread so."""
+    gaps = [*(reading.missing_values or ()), *_USUAL_GAPS]
+    samples = {
+        place: [row[place] for row in found.sample if place < len(row) and row[place] not in gaps]
+        for place in columns.numeric
     }
+    mark = numbers.evident_mark(list(chain(*samples.values())), found.delimiter, body, reading)
+    plain = [p for p, cells in samples.items() if mark and numbers.are_plain(cells, mark)]
+    plain = [place for place in plain if place not in columns.group_by]
+    if not plain:
+        return None
+    used = (*columns.numeric, *columns.group_by)
+    types = {place: pl.Float64 if place in plain else pl.String for place in used}
+    # Polars takes one spelling of a gap for each column. Any other sends the file the slow way.
+    seen = set(chain(*found.sample))
+    gap = next((gap for gap in gaps if gap in seen), gaps[0])
     try:
-        frame = _parse(body, found, types)
+        nulls = {str(place): gap for place in plain}
+        frame = _parse(body, found, types, null_values=nulls, decimal_comma=mark == ",")
     except pl.exceptions.ComputeError:
         return None
-    empty = pl.all_horizontal(pl.col(map(str, columns.numeric)).is_null())
-    if frame[str(columns.y)].has_nulls() and frame.select(empty.any()).item():
-        return _without_blank_rows(frame, body, found, columns, reading)
-    return frame
+    return _without_blank_rows(frame, body, found, columns, reading)
 
 
 def _read_text(body: bytes, found: Layout, columns: Columns, reading: Reading) -> pl.DataFrame:
@@ -149,9 +161,11 @@ def _without_blank_rows(
         cell = cell.fill_null("").str.strip_chars(" \t\x1a")
         return (cell == "") | (cell.str.starts_with("#") & (place == 0))
 
-    if not frame.select(
-        pl.all_horizontal(is_empty(p, frame) for p in columns.numeric).any()
-    ).item():
+    numeric = frame.select(map(str, columns.numeric))
+    if any(cells.dtype != pl.String and not cells.has_nulls() for cells in numeric):
+        return frame
+    empty = pl.all_horizontal(is_empty(place, frame) for place in columns.numeric)
+    if not frame.select(empty.any()).item():
         return frame
     width = len(found.names)
     check_size(reading.settings, values=frame.height * width)
@@ -178,7 +192,9 @@ def _check_for_total(
 ) -> None:
     """Refuse a last row of totals, which would pass for data if its label is in no column used."""
     tail = body[-4096:].decode(errors="ignore").rstrip(f' \t\r\n"{found.delimiter}')
-    cells = next(layout.rows_of([tail.splitlines()[-1] if tail else ""], found.delimiter), [])
+    cells: list[str] = next(
+        layout.rows_of([tail.splitlines()[-1] if tail else ""], found.delimiter), []
+    )
     for place, cell in enumerate(cells):
         if _TOTAL.fullmatch(cell) and place not in columns.group_by:
             labels = _parse(body, found, {min(place, len(found.names)): pl.String})[:, 1]
@@ -199,10 +215,16 @@ def _rewritten(body: bytes, found: Layout) -> tuple[bytes, Layout]:
     *_, rest = body.split(b"\n", found.lines_above)
     tidy = io.StringIO()
     tidy.write("\n" * found.lines_above)
-    reader = layout.rows_of(io.StringIO(rest.decode()), found.delimiter)
-    try:
-        csv.writer(tidy, lineterminator="\n").writerows(reader)
-    except csv.Error as error:
-        line = found.lines_above + reader.line_num
-        raise Problem(400, f"The file cannot be parsed at line {line}: {error}.") from error
-    return tidy.getvalue().encode(), replace(found, delimiter=",")
+    # This last row is swallowed if a quote is never closed.
+    reader = layout.rows_of(io.StringIO(f"{rest.decode()}\n{_END}"), found.delimiter)
+    writer, line = csv.writer(tidy, lineterminator="\n"), 0
+    with suppress(csv.Error):
+        for cells in reader:
+            if cells and cells[-1].endswith(_END):
+                if cells == [_END]:
+                    return tidy.getvalue().encode(), replace(found, delimiter=",")
+                break
+            writer.writerow(cells)
+            line = reader.line_num
+    where = found.lines_above + line + 1
+    raise Problem(400, f"Line {where} opens a quote that is never closed, or has a stray CR.")

@@ -16,14 +16,22 @@ _RESPELLINGS = {"\u2212": "-", "\u2019": "'", " %": "%", **_FULL_WIDTH}
 _SPACES = r"[ \u00a0\u202f\u2009]"
 
 
-def are_plain(cells: list[str], reading: Reading) -> bool:
-    """Whether these cells are numbers as a program writes them, and no option says otherwise."""
-    has_options = reading.decimal == "," or reading.thousands == "." or reading.date_format
-    return not has_options and all(map(_PLAIN.fullmatch, cells))
+def evident_mark(sample: list[str], delimiter: str, body: bytes, reading: Reading) -> str | None:
+    """The decimal mark, if a file's first numbers leave no doubt and no option overrules them."""
+    if reading.date_format:
+        return None
+    mark = "," if any("," in cell for cell in sample) else "."
+    if mark == reading.thousands or reading.decimal not in (None, mark):
+        return None
+    is_shown = any(_FRACTION.fullmatch(cell.replace(",", ".")) for cell in sample)
+    if mark == ",":
+        return mark if is_shown and delimiter != "," and b"." not in body else None
+    return mark if is_shown or delimiter == "," or b"." not in body else None
 
 
-def show_decimal_point(cells: list[str]) -> bool:
-    return any(map(_FRACTION.fullmatch, cells))
+def are_plain(cells: list[str], mark: str) -> bool:
+    """Whether these cells are numbers as a program writes them."""
+    return all(_PLAIN.fullmatch(cell.replace(mark, ".")) for cell in cells)
 
 
 def _pattern(decimal: str, thousands: str | None = None) -> str:

@@ -2,19 +2,19 @@
 
 import csv
 import io
-import re
 import zipfile
 import zlib
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from service.problems import Problem, check_limit, invalid, quoted
 from service.tables import delimited
 from service.tables.table import Reading, Table, fold
 
-_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)([0-9]+)["']""")
+_REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]*[0-9]+["']"""
 
 
 def read(body: bytes, reading: Reading) -> Table:
@@ -63,17 +63,23 @@ def _check_expansion(body: bytes, reading: Reading) -> None:
             with archive.open(member) as stream:
                 tail = b""
                 while piece := stream.read(2**20):
-                    if cells := _CELL.findall(tail + piece):
-                        letters, digits = zip(*cells, strict=True)
-                        rows = max(rows, *(int(number[:20]) for number in set(digits)))
-                        columns = max(columns, *map(_column_number, set(letters)))
+                    last_row, last_column = _farthest((tail + piece).decode(errors="ignore"))
+                    rows, columns = max(rows, last_row), max(columns, last_column)
                     tail = piece[-64:]
             grids += rows * columns
             check_limit(settings, "max_json_values", grids, "cells in the workbook (send CSV)")
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[:9][::-1]))
+def _farthest(xml: str) -> tuple[int, int]:
+    """The last row and the last column that any cell reference names."""
+    references = pl.Series([xml]).str.extract_all(_REFERENCE).explode().drop_nulls()
+    row = references.str.extract("([0-9]+)").cast(pl.Float64).clip(0, 1e18).max()
+    names = references.str.extract("([A-Za-z]+)[0-9]").drop_nulls().unique()
+    numbers = (
+        sum((ord(letter) - 64) * 26**place for place, letter in enumerate(name.upper()[:9][::-1]))
+        for name in names
+    )
+    return int(row) if isinstance(row, float) else 0, max(numbers, default=0)
 
 
 def _as_csv(book: CalamineWorkbook, name: str, reading: Reading) -> bytes:

@@ -28,12 +28,14 @@ class Child:
     command: list[str]
     environment: dict[str, str]
     descriptors: tuple[int, ...] = ()
+    logs_to: str = "standard error"
     _process: subprocess.Popen[bytes] | None = None
     _started: float = -_RESTART_SECONDS
 
     def keep_running(self) -> None:
         if self._process and self._process.poll() is not None:
-            log("part died", logging.WARNING, part=self.name, code=self._process.returncode)
+            code = self._process.returncode
+            log("part died", logging.WARNING, part=self.name, code=code, see=self.logs_to)
             self._clear_away()
         if not self._process and time.monotonic() >= self._started + _RESTART_SECONDS:
             self._started = time.monotonic()

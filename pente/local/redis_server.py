@@ -17,11 +17,16 @@ DURABILITY = (
 )
 
 
+def log_file(data_dir: Path) -> Path:
+    return data_dir.resolve() / "redis.log"
+
+
 def command(data_dir: Path, socket_path: Path) -> list[str]:
     return [
         executable(),
         *("--port", "0", "--unixsocket", str(socket_path), "--unixsocketperm", "600"),
-        *("--dir", str(data_dir), "--loglevel", "warning", *DURABILITY),
+        *("--dir", str(data_dir), "--logfile", str(log_file(data_dir)), "--loglevel", "warning"),
+        *DURABILITY,
     ]
 
 

@@ -38,7 +38,8 @@ def serve(settings: Settings, listener: socket.socket, data_dir: Path) -> None:
             lock, socket_path = stack.enter_context(_claim(data_dir)), Path(scratch, "redis.sock")
             url, command = f"unix://{socket_path}", redis_server.command(data_dir, socket_path)
             # Redis holds the lock too, so that no second one can ever write the same files.
-            stores = [Child("redis", command, dict(os.environ), (lock.fileno(),))]
+            held, log_file = (lock.fileno(),), str(redis_server.log_file(data_dir))
+            stores = [Child("redis", command, dict(os.environ), held, log_file)]
         environment = {**os.environ, "PENTE_REDIS_URL": url, "TMPDIR": scratch}
         descriptor = listener.fileno()
         roles = [

@@ -1,6 +1,7 @@
 """Fetch a batch's items."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,8 @@ def get_results(query: dict[str, Any], job_id: str) -> Response:
     for name in ("limit", "cursor"):
         if name in query:
             raise invalid(f"/{name}", f"{name} is for format=json. Other formats come whole.")
+    # Read the first now: once a reply has begun, it is too late to say that Redis is away.
+    chunks = chain(list(islice(chunks, 1)), chunks)
     writers: Any = {"jsonl": _lines, "csv": exports.to_csv, "parquet": exports.to_parquet}
     response = Response(writers[form](chunks, job.spec), mimetype=RESULT_TYPES[form])
     response.headers.add("Content-Disposition", "attachment", filename=f"{job.id}.{form}")

@@ -1,7 +1,8 @@
 """Everything a kernel knows about the dataset in hand, as one record that is passed by pointer.
 
 Vectors and matrices have room for the widest problem. A fit touches only their first rows and
-columns, the rest never becomes resident, and a checkpoint holds only what was touched.
+columns, the rest never becomes resident, and a checkpoint holds only what was touched. So the
+scalars, vectors and matrices listed here are part of the stored format (`records.FORMAT`).
 
 Columns are numbered: the intercept's (if there is one), the features' powers, then y. A column is
 held as z = (x * scale)^power * multiplier - centre, where both factors are powers of two.

@@ -62,7 +62,7 @@ FORMS = {
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
-    "header case": CLEAN.replace("size,price", " SIZE ,Price"),
+    "header case": CLEAN.replace("size,price", " SIZE ,Pri_ce"),
     "titles": 'Price, by size\n"Prices\nof 2020",\nSource:,a shop\n\n' + CLEAN,
     "comments": "# size, price, and so on\n# it's 5\" long\n"
     + CLEAN.replace("3,7", "# checked\n3,7"),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from service.problems import invalid
+from service.problems import invalid, quoted
 from service.tables.table import Reading, fold
 
 # A comma comes late, as it is also a decimal mark.
@@ -60,7 +60,7 @@ def find(body: bytes, reading: Reading, tabs: bool) -> Layout:
     if reading.header is not False:
         wanted = {fold(name) for name in reading.named}
         for number, line in enumerate(lines):
-            if fold(reading.y.replace('"', "")).split(" ")[0] not in fold(line.replace('"', "")):
+            if fold(reading.y.split("\n")[0].replace('"', "")) not in fold(line.replace('"', "")):
                 continue
             for delimiter in delimiters:
                 rows = _parse(lines, number, delimiter, _SAMPLE_ROWS)
@@ -71,7 +71,12 @@ def find(body: bytes, reading: Reading, tabs: bool) -> Layout:
     most = max(len(rows) for _, rows in guesses)
     delimiter, rows = next(guess for guess in guesses if len(guess[1]) >= 0.8 * most)
     if not rows:
-        raise invalid("/delimiter", "No table with two or more columns was found. Set delimiter.")
+        first = next((line.strip() for line in lines if line.strip()[:1] not in "#"), "")
+        raise invalid(
+            "/delimiter",
+            f"No table with two or more columns was found: the first row is {quoted(first)}. If "
+            "that is several columns, set delimiter.",
+        )
     if reading.header is not False:
         return _layout(delimiter, rows[0].cells, rows[0].end, rows[1:], reading)
     width = max(max(place for place, cell in enumerate(row.cells) if cell) for row in rows) + 1

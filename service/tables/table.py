@@ -80,9 +80,9 @@ class NoSuchColumn(Problem):
 
 
 def fold(name: str) -> str:
-    """A name without its case, its padding, or its choice of space, underscore or hyphen."""
-    plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ")
-    return " ".join(plain.split())
+    """A name without its case, spaces, underscores and hyphens."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(plain.replace("_", "").replace("-", "").split()) or plain.strip()
 
 
 def choose_columns(names: list[str], reading: Reading) -> Columns:

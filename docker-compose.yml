@@ -26,6 +26,7 @@ services:
       "redis-server",
       "--appendonly", "yes", "--appendfsync", "always", "--maxmemory-policy", "noeviction",
       "--save", "", "--rdbcompression", "no", "--auto-aof-rewrite-min-size", "1gb",
+      "--protected-mode", "no",  # only this project's containers can reach it
     ]
     volumes:
       - jobs:/data

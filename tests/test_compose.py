@@ -17,7 +17,7 @@ SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 def test_only_the_api_is_published_and_redis_is_durable():
     published = {name: service["ports"] for name, service in SERVICES.items() if "ports" in service}
     assert list(published) == ["api"] and published["api"][0].startswith("127.0.0.1:")
-    assert SERVICES["redis"]["command"][1:] == list(redis_server.DURABILITY)
+    assert SERVICES["redis"]["command"][1:-2] == list(redis_server.DURABILITY)
     assert all(service["restart"] and service["healthcheck"] for service in SERVICES.values())
     assert re.search(r"^USER (?!root)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
 

@@ -170,6 +170,12 @@ def test_missing_values_are_counted(api):
     assert (result["rows"], result["rows_dropped"], result["exact"]["coefficients"]) == (2, 7, [2])
 
 
+@pytest.mark.parametrize("first", ["#1,0,0,z", "a,0,0"])
+def test_without_a_header_an_odd_first_row_is_still_data(api, first):
+    body = f"# a comment, 1, 2\n{first}\nb,1,2,z\nc,2,4,z\n"
+    assert outcome(api.upload(body, header="false", x="2", y="3"))["rows"] == 3
+
+
 def test_star_weights_and_skip_rows(api):
     body = "y,a\n0,0\n\nb,y,w,a\n1,2,1,0\n0,3,2,1\n5,1,3,2\n2,2,1,7\n"
     result = api.upload(body, x="*", y="y", weights="w", skip_rows=2).json["result"]

@@ -8,7 +8,7 @@ import polars as pl
 
 from pente.datasets import offsets_of
 from pente.jobs import Spec
-from pente.media import PARQUET, TSV, XLSX
+from pente.media import PARQUET, XLSX
 from pente.records import Integers
 from pente.settings import Settings
 from service.intake.screening import Unscreened
@@ -37,7 +37,7 @@ def read(
     elif media_type == XLSX:
         table = workbook.read(body, reading)
     else:
-        table = delimited.read(delimited.to_utf8(body, charset), reading, tabs=media_type == TSV)
+        table = delimited.read(delimited.to_utf8(body, charset), reading)
     if table.values.is_empty():
         raise invalid("/y", "The table has no rows below its header.")
 

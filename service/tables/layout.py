@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any
 
 from service.problems import invalid, quoted
@@ -49,14 +49,14 @@ def rows_of(lines: Iterable[str], delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def find(body: bytes, reading: Reading, tabs: bool) -> Layout:
+def find(body: bytes, reading: Reading) -> Layout:
     """The header is the first row that holds every column named, under any delimiter."""
     stream = io.BytesIO(body)
     for _ in islice(stream, reading.skip_rows):
         pass
     head = stream.read(_HEAD_BYTES).decode(errors="ignore")
     lines = head.split("\n", _HEAD_LINES)[:_HEAD_LINES]
-    delimiters = _candidates(reading.delimiter, head, tabs)
+    delimiters = _candidates(reading.delimiter, head)
     if reading.header is not False:
         wanted = {fold(name) for name in reading.named}
         for number, line in enumerate(lines):
@@ -84,9 +84,9 @@ def find(body: bytes, reading: Reading, tabs: bool) -> Layout:
     return _layout(delimiter, names, rows[0].start, rows, reading)
 
 
-def _candidates(asked: str | None, head: str, tabs: bool) -> list[str]:
+def _candidates(asked: str | None, head: str) -> list[str]:
     if asked is None:
-        return [mark for mark in _DELIMITERS if mark in head] or ["\t" if tabs else ","]
+        return [mark for mark in _DELIMITERS if mark in head] or [","]
     mark = _SPELT.get(asked.lower(), asked)
     if len(mark.encode()) != 1 or mark in '"\r\n\0':
         raise invalid("/delimiter", "delimiter must be one ASCII character, or tab or space.")
@@ -115,30 +115,34 @@ def _as_header(rows: list[_Row], wanted: set[str]) -> list[str] | None:
     names, below = rows[0].cells, rows[1].cells if len(rows) > 1 else []
     if sum(map(bool, names)) < 2 or wanted <= set(map(fold, below)):
         return None
-    if names[0].startswith("#") and names[0] != "#" and fold(names[0]) not in wanted:
-        names = [names[0].lstrip("# "), *names[1:]]  # as NumPy writes a header
-        if len(names) != len(below) or below[0].startswith("#"):
-            return None
-    elif names[0] == "#" and len(names) != len(below):
-        names = names[1:]
-        if len(names) != len(below) or below[0].startswith("#"):
+    if names[0].startswith("#") and fold(names[0]) not in wanted:
+        # NumPy writes its header as a comment. A column may also be called `#`.
+        is_extra = names[0] == "#" and len(names) > len(below)
+        names = names[1:] if is_extra else [names[0].lstrip("# ") or "#", *names[1:]]
+        if len(names) != len(below) or _is_comment(below):
             return None
     is_table = len(rows) == 1 or any(len(row.cells) > 1 for row in rows[1:])
     return names if is_table and wanted <= set(map(fold, names)) else None
 
 
+def _has_numbers(cells: list[str]) -> bool:
+    return sum(map(is_number, cells)) > 1
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A row of data may start with a key such as `#1`."""
+    return cells[0].startswith("#") and (cells[0][1:2] in " " or not _has_numbers(cells))
+
+
 def _body_of(rows: list[_Row]) -> list[_Row]:
     """The rows from the first that looks like the table's, without titles and comments."""
-    filled = [row for row in rows if sum(map(bool, row.cells)) > 1 and row.cells[0][:1] != "#"]
+    filled = [row for row in rows if sum(map(bool, row.cells)) > 1 and not _is_comment(row.cells)]
     if not filled:
         return []
     usual = Counter(len(row.cells) for row in filled).most_common(1)[0][0]
-    first = next(
-        number
-        for number, row in enumerate(filled)
-        if len(row.cells) >= usual or any(map(is_number, row.cells[:1]))
+    return list(
+        dropwhile(lambda row: len(row.cells) < usual and not _has_numbers(row.cells), filled)
     )
-    return filled[first:]
 
 
 def _layout(

@@ -19,7 +19,7 @@ def read(body: bytes, reading: Reading) -> Table:
         footer = pyarrow.parquet.read_metadata(pyarrow.BufferReader(body))
         names = footer.schema.to_arrow_schema().names
         columns = choose_columns(names, reading)
-        places = sorted({*columns.numeric, *columns.group_by})
+        places = columns.used
         groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
         check_size(reading.settings, values=sum(group.num_rows for group in groups) * len(places))
         _check_expansion(groups, {names[place] for place in places}, reading)

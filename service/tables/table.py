@@ -56,6 +56,10 @@ class Columns:
     def numeric(self) -> list[int]:
         return [*self.x, self.y, *([] if self.weights is None else [self.weights])]
 
+    @property
+    def used(self) -> list[int]:
+        return sorted({*self.numeric, *self.group_by})
+
 
 @dataclass(frozen=True, slots=True)
 class Table:

@@ -1,0 +1,78 @@
+"""Parse the rows of a text table whose layout is known. Columns are named by their place."""
+
+import csv
+import io
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from pente.settings import Settings
+from service.intake.bodies import count_bytes
+from service.intake.specs import check_size
+from service.problems import Problem
+from service.tables.layout import Layout, rows_of
+
+Types = Mapping[int, type[pl.DataType]]
+
+_END = "\0end"
+
+
+def _scan(body: bytes, found: Layout, types: Types, **options: Any) -> pl.LazyFrame:
+    """Every column, and one past the last, where nothing should be. The default type is text."""
+    # Polars would take a text that starts like `x^2` for zlib data.
+    guard = b"\n" * (body[:1] == b"x" and body[1:2] in b"^\x01\xda")
+    return pl.scan_csv(
+        guard + body if guard else body,
+        has_header=False,
+        separator=found.delimiter,
+        skip_lines=found.lines_above + len(guard),
+        schema={str(place): types.get(place, pl.String) for place in range(len(found.names) + 1)},
+        truncate_ragged_lines=True,
+        extra_columns="ignore",
+        missing_columns="insert",
+        raise_if_empty=False,
+        **options,
+    )
+
+
+def columns(body: bytes, found: Layout, types: Types, **options: Any) -> pl.DataFrame:
+    """These columns, the one past the last, and each row's number as `row`."""
+    wanted = map(str, sorted({*types, len(found.names)}))
+    return _scan(body, found, types, **options).select(wanted).collect().with_row_index("row")
+
+
+def by_row(body: bytes, found: Layout, value: pl.Expr, settings: Settings) -> pl.Series:
+    """One value from all the cells of each row. The cells are never all in memory."""
+    cells = (count_bytes(body, b"\n") - found.lines_above) * len(found.names)
+    # A cell that is there takes a byte at least. Short rows under a wide header cost time for free.
+    check_size(settings, values=cells - len(body))
+    return _scan(body, found, {}).select(value).collect(engine="streaming").to_series()
+
+
+def has_loose_quotes(body: bytes, found: Layout) -> bool:
+    """Whether a quote follows padding, or lacks its pair. Polars could lose rows to either."""
+    is_padded = f'{found.delimiter} "'.encode() in body[:65536]
+    return b'"' in body and (is_padded or count_bytes(body, b'"') % 2 == 1)
+
+
+def rewritten(body: bytes, found: Layout) -> tuple[bytes, Layout]:
+    """The same rows on the same lines, with commas, and quoted as Polars needs them."""
+    *_, rest = body.split(b"\n", found.lines_above)
+    tidy = io.StringIO()
+    tidy.write("\n" * found.lines_above)
+    # This last row is swallowed if a quote is never closed.
+    reader = rows_of(io.StringIO(f"{rest.decode()}\n{_END}"), found.delimiter)
+    writer, line = csv.writer(tidy, lineterminator="\n"), 0
+    with suppress(csv.Error):
+        for cells in reader:
+            if cells == [_END]:
+                return tidy.getvalue().encode(), replace(found, delimiter=",")
+            if cells and cells[-1].endswith(_END):
+                break
+            writer.writerow(cells)
+            line = reader.line_num
+    where = found.lines_above + line + 1
+    raise Problem(400, f"Line {where} opens a quote that is never closed, or has a stray CR.")

@@ -1,4 +1,4 @@
-"""How time and peak memory grow at ten times the size. Each size gets a new server."""
+"""How time and peak memory grow at ten times the size. Each size has a server of its own."""
 
 import numpy as np
 
@@ -20,27 +20,31 @@ _CASES = (
 )
 
 
-def measure(data, media_type):
+def trial(server, data, media_type):
     body = {CSV: data.csv, JSON: data.json, PARQUET: data.parquet}[media_type]()
-    with Server() as server:
-        link, slopes = Link(server.port), data.least_squares()
+    link, slopes = Link(server.port), data.least_squares()
 
-        def work():
-            if len(data) == 1:
-                return link.fit(body, media_type)["coefficients"]
-            return link.batch(body, media_type).select("^coef_.*$").row(-1)
+    def work():
+        if len(data) == 1:
+            return link.fit(body, media_type)["coefficients"]
+        return link.batch(body, media_type).select("^coef_.*$").row(-1)
 
-        [seconds] = medians(
-            (work, lambda found: np.allclose(found, slopes) and link.tidy()), rounds=3
-        )
-        return np.array([seconds, *(peak_megabytes(server, part) for part in PARTS)])
+    return work, lambda found: np.allclose(found, slopes) and link.tidy()
 
 
 def rows():
     for title, size, make, media_type in _CASES:
-        small, large = (measure(make(n), media_type) for n in (size, 10 * size))
-        for n, found in ((size, small), (10 * size, large)):
-            growth = f"{found[0] / small[0]:.1f}x" if found is large else ""
-            memory = (f"{peak:,.0f}" for peak in found[1:])
-            holds = bool((found <= _MOST * small).all())
-            yield Row((title.format(n), duration(found[0]), growth, *memory), holds)
+        with Server() as first, Server() as second:
+            servers = {size: first, 10 * size: second}
+            times = medians(*(trial(s, make(n), media_type) for n, s in servers.items()), rounds=5)
+            peaks = [[peak_megabytes(server, part) for part in PARTS] for server in (first, second)]
+        small, large = np.column_stack([times, peaks])
+        growth = f"{large[0] / small[0]:.1f}x"
+        for n, found, ratio in ((size, small, ""), (10 * size, large, growth)):
+            cells = (
+                title.format(n),
+                duration(found[0]),
+                ratio,
+                *(f"{mb:,.0f}" for mb in found[1:]),
+            )
+            yield Row(cells, bool((found <= _MOST * small).all()))

@@ -1,7 +1,7 @@
 """A batch's items as one flat table, written as CSV or Parquet."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,25 +19,37 @@ _SCALARS = (
     *documents.STATISTICS,
     *documents.DESCENT_FIGURES,
 )
+_PIECE_BYTES = 2**22
 # Text that a spreadsheet would run. A plain number, though it has a sign, is only a number.
 _FORMULA, _NUMBER = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])", r"^[-+]?[0-9]*\.?[0-9]+$"
 
 
 def to_parquet(chunks: Iterable[Items], spec: Spec) -> bytes:
     buffer = io.BytesIO()
-    _table(list(chunks), spec).write_parquet(buffer, compression="lz4", statistics=False)
+    pl.concat(_tables(chunks, spec)).write_parquet(buffer, compression="lz4", statistics=False)
     return buffer.getvalue()
 
 
-def to_csv(chunks: Iterable[Items], spec: Spec) -> bytes:
-    table = _table(list(chunks), spec)
-    names = _as_text(pl.Series(table.columns))
-    buffer = io.BytesIO()
-    pl.DataFrame(
-        (_as_text(column) if column.dtype == pl.String else column).alias(name)
-        for name, column in zip(_distinct(names.to_list(), []), table, strict=True)
-    ).write_csv(buffer)
-    return buffer.getvalue()
+def to_csv(chunks: Iterable[Items], spec: Spec) -> Iterator[bytes]:
+    for number, table in enumerate(_tables(chunks, spec)):
+        names = _distinct(_as_text(pl.Series(table.columns)).to_list(), [])
+        buffer = io.BytesIO()
+        pl.DataFrame(
+            (_as_text(column) if column.dtype == pl.String else column).alias(name)
+            for name, column in zip(names, table, strict=True)
+        ).write_csv(buffer, include_header=number == 0)
+        yield buffer.getvalue()
+
+
+def _tables(chunks: Iterable[Items], spec: Spec) -> Iterator[pl.DataFrame]:
+    """The table in pieces that fit the cache. There is always one, to give the columns."""
+    waiting: list[Items] = []
+    for items in chunks:
+        if sum(earlier.results.nbytes for earlier in waiting) > _PIECE_BYTES:
+            yield _table(waiting, spec)
+            waiting = []
+        waiting.append(items)
+    yield _table(waiting, spec)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

@@ -71,6 +71,13 @@ def test_a_batch_of_nothing_but_trouble_still_ends(api):
     )
 
 
+def test_a_long_export_is_one_table(api):
+    job = api.run("/v1/batches", datasets=[POINTS] * 45_000 + TROUBLED[2:3])
+    table = pl.read_parquet(results(api, job, format="parquet").body)
+    assert table["key"].to_list() == [*map(str, range(45_000)), "nulls"]
+    assert pl.read_csv(results(api, job, format="csv").body, schema=table.schema).equals(table)
+
+
 def test_filters(api):
     job = api.run("/v1/batches", datasets=TROUBLED)
 

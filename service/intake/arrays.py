@@ -19,7 +19,10 @@ class BadArray(ValueError):
 
 def row_width(values: Any) -> int:
     """How many features a list of numbers or of rows has, going by its first row."""
-    return len(values[0]) if values and isinstance(values[0], list) else 1
+    first = values[0] if values and isinstance(values, list) else None
+    if first == []:
+        raise BadArray("/x", "A row of x must hold at least one feature.", "ragged_rows")
+    return len(first) if isinstance(first, list) else 1
 
 
 def pack(values: Any, name: str, width: int | None = None) -> bytes:

@@ -4,7 +4,7 @@ import codecs
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -91,13 +91,19 @@ def is_json() -> bool:
     return request.mimetype == "application/json"
 
 
-def parse_json(body: bytes) -> Any:
+def parse_json(body: bytes, outline: Callable[[bytes], Any] | None = None) -> Any:
+    """`outline` may parse the top levels alone. If it declines, the whole body is parsed."""
     settings = shared().settings
     # Each value becomes an object many times its size, so they are counted first.
     if len(body) > settings.max_json_values:
         values = count_bytes(body, b",[{")
         check_limit(settings, "max_json_values", values, "values for JSON (send a file)")
+    body = body.removeprefix(codecs.BOM_UTF8)
+    return (outline and outline(body)) or loads(body, "The body")
+
+
+def loads(text: bytes | memoryview, what: str) -> Any:
     try:
-        return orjson.loads(body.removeprefix(codecs.BOM_UTF8))
+        return orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        raise Problem(400, f"The body is not valid JSON: {error}.") from error
+        raise Problem(400, f"{what} is not valid JSON: {error}.") from error

@@ -1,14 +1,18 @@
 """Datasets that were sent as JSON."""
 
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 import numpy as np
 from marshmallow import ValidationError
 
 from pente.datasets import offsets_of
 from pente.jobs import Spec
 from pente.settings import Settings
+from service.intake import bodies
 from service.intake.arrays import BadArray, pack, row_width
 from service.intake.screening import Fault, Unscreened
 from service.intake.specs import check_size, first_repeat, make_spec
@@ -16,40 +20,66 @@ from service.problems import invalid, quoted
 from service.schemas.base import unknown_name
 from service.schemas.requests import BatchRequest, Dataset, FitRequest
 
-_SCHEMAS = {"fit": FitRequest(), "batch": BatchRequest()}
+_FIT, _BATCH = FitRequest(), BatchRequest()
 _DATASET_FIELDS = frozenset(Dataset().fields)
 _ONE = np.ones(1).tobytes()
+# A batch with each dataset left as text, so that only one dataset's numbers are objects at a time.
+_Outline = msgspec.defstruct(
+    "_Outline",
+    [
+        (name, list[msgspec.Raw] if name == "datasets" else Any, msgspec.UNSET)
+        for name in _BATCH.fields
+    ],
+    forbid_unknown_fields=True,
+)
 
 
-def read(document: Any, kind: str, settings: Settings) -> tuple[Spec, Unscreened]:
-    values = _SCHEMAS[kind].check(document)
-    datasets = [values] if kind == "fit" else values["datasets"]
-    check_size(settings, datasets=len(datasets))
-    keys = ["0"] if kind == "fit" else _keys(datasets)
+@dataclass(slots=True)
+class _Packed:
+    """The datasets that have one number of features, end to end. `weights` may end early."""
+
+    lengths: dict[int, int] = field(default_factory=dict)  # by place in the batch
+    x: bytearray = field(default_factory=bytearray)
+    y: bytearray = field(default_factory=bytearray)
+    weights: bytearray = field(default_factory=bytearray)
+
+    def add(self, number: int, x: bytes, y: bytes, weights: bytes) -> None:
+        if weights:
+            self.fill_weights()
+            self.weights += weights
+        self.x += x
+        self.y += y
+        self.lengths[number] = len(y) // 8
+
+    def fill_weights(self) -> None:
+        self.weights += _ONE * ((len(self.y) - len(self.weights)) // 8)
+
+
+def read(body: bytes, kind: str, settings: Settings) -> tuple[Spec, Unscreened]:
+    if kind == "fit":
+        values, keys = _FIT.check(bodies.parse_json(body)), ["0"]
+        by_width, faults = _pack_all([values])
+    else:
+        values, keys = _BATCH.check(bodies.parse_json(body, _outline)), []
+        check_size(settings, datasets=len(values["datasets"]))
+        by_width, faults = _pack_all(_each_dataset(values["datasets"], keys))
     names = values.get("feature_names")
-    width = _usual_width(datasets, names)
+    width = _usual_width(by_width, names)
     check_size(settings, columns=width)
+    packed = by_width.pop(width, _Packed())
+    for other, strays in by_width.items():
+        detail = f"x has rows of {other} features, and the batch has {width}."
+        faults |= dict.fromkeys(strays.lengths, Fault("ragged_rows", "/x", detail))
     features = names or (["x"] if width == 1 else [f"x{j + 1}" for j in range(width)])
-    weighted = any(dataset.get("weights") is not None for dataset in datasets)
-    spec = make_spec(settings, kind, values, features, weighted=weighted)
-
-    xs, ys, weights, lengths, faults = [], [], [], [], {}
-    for number, dataset in enumerate(datasets):
-        try:
-            x, y, weight = _pack_dataset(dataset, width)
-        except BadArray as bad:
-            faults[number] = Fault(bad.code, bad.pointer, bad.detail)
-            x = y = weight = b""
-        xs.append(x)
-        ys.append(y)
-        if weighted:
-            weights.append(weight or _ONE * (len(y) // 8))
-        lengths.append(len(y) // 8)
-    offsets = offsets_of(lengths)
+    if faults and kind == "fit":  # before options are judged against a width that is unknown
+        raise invalid(faults[0].pointer, faults[0].detail)
+    spec = make_spec(settings, kind, values, features, weighted=bool(packed.weights))
+    offsets = offsets_of([packed.lengths.get(number, 0) for number in range(len(keys))])
     check_size(settings, values=int(offsets[-1]) * spec.inputs)
-    columns = [*np.frombuffer(b"".join(xs)).reshape(-1, width).T, np.frombuffer(b"".join(ys))]
-    if weighted:
-        columns.append(np.frombuffer(b"".join(weights)))
+    columns = [*np.frombuffer(packed.x).reshape(-1, width).T, np.frombuffer(packed.y)]
+    if spec.weighted:
+        packed.fill_weights()
+        columns.append(np.frombuffer(packed.weights))
 
     def describe(row: int, column: int) -> tuple[str, str]:
         place = row - offsets[offsets.searchsorted(row, "right") - 1]
@@ -61,12 +91,22 @@ def read(document: Any, kind: str, settings: Settings) -> tuple[Spec, Unscreened
     return spec, Unscreened(columns, offsets, keys, faults, describe)
 
 
-def _keys(datasets: list[Any]) -> list[str]:
-    """Check the batch's outline, which is the request's own, and return each dataset's key."""
+def _outline(body: bytes) -> dict[str, Any] | None:
+    """None if anything is amiss, which the whole parse and the schema then put into words."""
+    try:
+        given = msgspec.structs.asdict(msgspec.json.decode(body, type=_Outline))
+    except (msgspec.MsgspecError, RecursionError, UnicodeError):
+        return None
+    return {name: value for name, value in given.items() if value is not msgspec.UNSET}
+
+
+def _each_dataset(datasets: list[Any], keys: list[str]) -> Iterator[dict[str, Any]]:
+    """Parse each dataset, and add its key to `keys`. A fault in the outline is the request's."""
     if not datasets:
         raise invalid("/datasets", "datasets must hold at least one dataset.")
-    keys = []
     for number, dataset in enumerate(datasets):
+        if isinstance(dataset, msgspec.Raw):
+            dataset = bodies.loads(memoryview(dataset), f"Dataset {number}")
         if not isinstance(dataset, dict):
             raise invalid(f"/datasets/{number}", f"A dataset is an object, not {quoted(dataset)}.")
         key = dataset.get("key", str(number))
@@ -77,23 +117,35 @@ def _keys(datasets: list[Any]) -> list[str]:
                 errors = {name: [unknown_name(name, _DATASET_FIELDS)], **errors}
             raise ValidationError({"datasets": {number: errors or {"key": ["Must be text."]}}})
         keys.append(key)
+        yield dataset
     if (repeated := first_repeat(keys)) is not None:
         number = keys.index(repeated, keys.index(repeated) + 1)
         raise invalid(f"/datasets/{number}/key", f"The key {quoted(repeated)} is used twice.")
-    return keys
 
 
-def _usual_width(datasets: list[dict[str, Any]], names: list[str] | None) -> int:
+def _pack_all(datasets: Iterable[dict[str, Any]]) -> tuple[dict[int, _Packed], dict[int, Fault]]:
+    by_width: dict[int, _Packed] = defaultdict(_Packed)
+    faults = {}
+    for number, dataset in enumerate(datasets):
+        try:
+            width = row_width(dataset["x"])
+            x, y, weights = _pack_dataset(dataset, width)
+        except BadArray as bad:
+            faults[number] = Fault(bad.code, bad.pointer, bad.detail)
+        else:
+            if y:
+                by_width[width].add(number, x, y, weights)
+    return by_width, faults
+
+
+def _usual_width(by_width: dict[int, _Packed], names: list[str] | None) -> int:
     """The number of features: as many as are named, or else as most datasets have."""
-    xs = (dataset["x"] for dataset in datasets)
-    widths = Counter(row_width(x) for x in xs if x and isinstance(x, list))
-    width = widths.most_common(1)[0][0] if widths else len(names or "x")
-    if names is not None and len(names) != width and len(names) not in widths:
+    width = max(by_width, key=lambda w: len(by_width[w].lengths), default=len(names or "x"))
+    if names is None:
+        return width
+    if len(names) != width and len(names) not in by_width:
         raise invalid("/feature_names", f"There are {len(names)} names for {width} features.")
-    width = width if names is None else len(names)
-    if width == 0:
-        raise invalid("/x", "A row of x must hold at least one feature.")
-    return width
+    return len(names)
 
 
 def _pack_dataset(dataset: dict[str, Any], width: int) -> tuple[bytes, bytes, bytes]:

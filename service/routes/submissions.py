@@ -97,7 +97,7 @@ def _accept(kind: str, query: dict[str, Any]) -> Job:
         raise Problem(422, f"Idempotency-Key must have 1 to {_MAX_KEY} characters.")
     with bodies.received() as body:
         if is_json:
-            spec, sent = from_json.read(bodies.parse_json(body), kind, settings)
+            spec, sent = from_json.read(body, kind, settings)
         else:
             charset = request.mimetype_params.get("charset", "UTF-8")
             spec, sent = from_file.read(body, request.mimetype, charset, query, kind, settings)

@@ -99,6 +99,19 @@ def test_other_containers(api, clean):
         assert outcome(api.upload(body, media_type, headers, y="price")) == clean
 
 
+def test_parquet_of_many_row_groups_types_and_gaps(api):
+    rows = 1_500_000
+    x = pl.int_range(rows, eager=True, dtype=pl.Int32)
+    y = (x.cast(pl.Float32) / 2).scatter([5, rows - 2], None)
+    body = io.BytesIO()
+    pl.DataFrame({"g": x // 10**6, "x": x, "y": y}).write_parquet(body, row_group_size=100_001)
+    items = api.items(api.upload(body.getvalue(), PARQUET, y="y", group_by="g").json)
+    found = [(i["key"], i["result"]["rows"], i["result"]["exact"]["coefficients"]) for i in items]
+    assert found == [("0", 999_999, [0.5]), ("1", 499_999, [0.5])]
+    assert "no rows" in api.upload(parquet(x=[], y=[]), PARQUET, y="y").detail
+    assert "lists" in api.upload(parquet(x=[[1]], y=[1]), PARQUET, y="y").detail
+
+
 def test_a_decimal_far_down_a_column_of_integers(api):
     x = [*range(5000), 0.5]
     expected = api.fit(x=x, y=x[::-1])["exact"]

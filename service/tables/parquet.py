@@ -1,13 +1,17 @@
 """Parquet files, whose footer says how large they will be before anything is expanded."""
 
-import io
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from pente.datasets import offsets_of
 from service.intake.specs import check_size
 from service.problems import Problem, check_limit, invalid
-from service.tables.table import Reading, Table, choose_columns, split
+from service.tables.table import Columns, Reading, Table, choose_columns, split
+
+_PIECE_VALUES = 2**21
 
 
 def read(body: bytes, reading: Reading) -> Table:
@@ -23,8 +27,7 @@ def read(body: bytes, reading: Reading) -> Table:
         groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
         check_size(reading.settings, values=sum(group.num_rows for group in groups) * len(places))
         _check_expansion(groups, {names[place] for place in places}, reading)
-        frame = pl.read_parquet(io.BytesIO(body), columns=places)
-        frame.columns = [str(place) for place in places]
+        frame = _decode(body, columns, [group.num_rows for group in groups])
         if any(kind.is_nested() for kind in frame.dtypes):
             raise invalid("/x", "A column in use holds lists or records, not single values.")
         return Table(columns, *split(frame, columns), lambda row: f"Row {row + 1}")
@@ -36,6 +39,31 @@ def read(body: bytes, reading: Reading) -> Table:
         pl.exceptions.PanicException,
     ) as error:
         raise Problem(400, "The body is not a whole, valid Parquet file.") from error
+
+
+def _decode(body: bytes, columns: Columns, sizes: list[int]) -> pl.DataFrame:
+    """Decode a few row groups at a time, and copy their numbers straight to whole columns.
+
+    Decoding all at once would hold every number twice, and new memory is slow to come by.
+    """
+    source = pl.scan_parquet(body).select(pl.nth(place).alias(str(place)) for place in columns.used)
+    kinds, ends = source.collect_schema(), offsets_of(sizes)
+    plain = (str(p) for p in columns.numeric if p not in columns.group_by)
+    numbers = {name: np.empty(ends[-1]) for name in plain if kinds[name].is_numeric()}
+    marks = np.arange(0, ends[-1], _PIECE_VALUES // len(columns.used))
+    edges = sorted({*ends[ends.searchsorted(marks)].tolist(), int(ends[-1])})
+    others = [pl.DataFrame(schema=kinds).drop(numbers)]
+    for start, end in pairwise(edges):
+        piece = source.slice(start, end - start).collect()
+        for name, whole in numbers.items():
+            at = start
+            for part in piece[name].cast(pl.Float64).get_chunks():
+                whole[at : at + len(part)] = part.to_numpy()
+                at += len(part)
+            if at != end:
+                raise pl.exceptions.ShapeError("a row group is not as long as the footer says")
+        others.append(piece.drop(numbers))
+    return pl.DataFrame({**pl.concat(others).to_dict(), **numbers})
 
 
 def _check_expansion(groups: list[Any], used: set[str], reading: Reading) -> None:

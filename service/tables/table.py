@@ -126,11 +126,7 @@ def choose_columns(names: list[str], reading: Reading) -> Columns:
 
 
 def split(frame: pl.DataFrame, columns: Columns) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A table's `values` and `keys`, from a frame whose columns are named by place.
-
-    The frame is emptied a column at a time, so that joining one's pieces can reuse the last one's.
-    """
+    """A table's `values` and `keys`, from a frame whose columns are named by place."""
+    values = [frame[str(place)].alias(str(n)) for n, place in enumerate(columns.numeric)]
     keys = [frame[str(place)].cast(pl.String) for place in columns.group_by]
-    whole = {p: frame.drop_in_place(str(p)).rechunk() for p in dict.fromkeys(columns.numeric)}
-    values = [whole[place].alias(str(n)) for n, place in enumerate(columns.numeric)]
     return pl.DataFrame(values), pl.DataFrame(keys)

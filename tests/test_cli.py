@@ -85,8 +85,12 @@ def test_a_terminal_gets_a_bar_and_keys_stay_text(command):
 
 
 def test_ctrl_c_cancels_the_job(api, command):
+    def as_in_the_foreground():  # a shell's background jobs ignore Ctrl-C
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    options = {"env": environment(), "stderr": subprocess.DEVNULL}
     with subprocess.Popen(
-        [*command, *ENDLESS], env=environment(), stderr=subprocess.DEVNULL
+        [*command, *ENDLESS], preexec_fn=as_in_the_foreground, **options
     ) as process:
         [job] = until(lambda: api.get("/v1/jobs", status="running").json["items"])
         until(lambda: api.job(job["id"])["progress"]["iterations"] > 10**7)

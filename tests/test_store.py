@@ -72,8 +72,12 @@ def commit(queue, claim, done, seconds=0):
 
 
 def dump(url):
+    """Every key's value. A hash is read by field, as its serial form varies while it rehashes."""
     with redis.Redis.from_url(url) as client:
-        return {key.decode(): client.dump(key) for key in client.scan_iter()}
+        return {
+            key.decode(): client.hgetall(key) if client.type(key) == b"hash" else client.dump(key)
+            for key in client.scan_iter()
+        }
 
 
 def test_only_the_holder_commits_and_only_once(url, catalog, queue):

@@ -66,10 +66,10 @@ def serve(host: str, port: int, data_dir: Path | None) -> None:
 @click.option("--listener", type=int, hidden=True, help="A listening socket to use instead.")
 def api(host: str, port: int, listener: int | None) -> None:
     """Run the API alone, against PENTE_REDIS_URL."""
-    from service import server
-
     settings = _start()
     settings.require_redis()
+    from service import server  # after `_start`, as BLAS counts its threads on import
+
     server.run(settings, _listen(host, port).detach() if listener is None else listener)
 
 

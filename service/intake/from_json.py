@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from marshmallow import ValidationError
 
 from pente.datasets import offsets_of
 from pente.jobs import Spec
@@ -17,11 +16,10 @@ from service.intake.arrays import BadArray, pack, row_width
 from service.intake.screening import Fault, Unscreened
 from service.intake.specs import check_size, first_repeat, make_spec
 from service.problems import invalid, quoted
-from service.schemas.base import unknown_name
 from service.schemas.requests import BatchRequest, Dataset, FitRequest
 
-_FIT, _BATCH = FitRequest(), BatchRequest()
-_DATASET_FIELDS = frozenset(Dataset().fields)
+_FIT, _BATCH, _DATASET = FitRequest(), BatchRequest(), Dataset()
+_DATASET_FIELDS = frozenset(_DATASET.fields)
 _ONE = np.ones(1).tobytes()
 # A batch with each dataset left as text, so that only one dataset's numbers are objects at a time.
 _Outline = msgspec.defstruct(
@@ -107,20 +105,19 @@ def _each_dataset(datasets: list[Any], keys: list[str]) -> Iterator[dict[str, An
     for number, dataset in enumerate(datasets):
         if isinstance(dataset, msgspec.Raw):
             dataset = bodies.loads(memoryview(dataset), f"Dataset {number}")
-        if not isinstance(dataset, dict):
-            raise invalid(f"/datasets/{number}", f"A dataset is an object, not {quoted(dataset)}.")
-        key = dataset.get("key", str(number))
-        is_whole = "x" in dataset and "y" in dataset and isinstance(key, str)
-        if not (is_whole and _DATASET_FIELDS.issuperset(dataset)):
-            errors = {name: ["Missing."] for name in "xy" if name not in dataset}
-            for name in [name for name in dataset if name not in _DATASET_FIELDS][:20]:
-                errors = {name: [unknown_name(name, _DATASET_FIELDS)], **errors}
-            raise ValidationError({"datasets": {number: errors or {"key": ["Must be text."]}}})
-        keys.append(key)
+        if not _is_sound(dataset):
+            _DATASET.check_item(dataset, "datasets", number)
+        keys.append(dataset.get("key", str(number)))
         yield dataset
     if (repeated := first_repeat(keys)) is not None:
         number = keys.index(repeated, keys.index(repeated) + 1)
         raise invalid(f"/datasets/{number}/key", f"The key {quoted(repeated)} is used twice.")
+
+
+def _is_sound(dataset: Any) -> bool:
+    """Only a dataset whose outline looks wrong is worth the schema's time."""
+    is_whole = type(dataset) is dict and "x" in dataset and "y" in dataset
+    return is_whole and _DATASET_FIELDS.issuperset(dataset) and type(dataset.get("key", "")) is str
 
 
 def _pack_all(datasets: Iterable[dict[str, Any]]) -> tuple[dict[int, _Packed], dict[int, Fault]]:

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from flask import Response
 from flask_smorest import Blueprint
-from marshmallow import ValidationError
 
 from pente.datasets import offsets_of
 from pente.documents import Document
@@ -84,7 +83,8 @@ def _by_key(job: Job, asked: list[Any], solution: str) -> list[Document]:
     check_size(context.shared().settings, datasets=len(asked))
     numbers = defaultdict(list)
     for number, item in enumerate(asked):
-        _check_item(item, number)
+        if not _is_sound(item):
+            _ITEM.check_item(item, "items", number)
         numbers[item["key"]].append(number)
     offsets = offsets_of([len(item["x"]) for item in asked])
     _check_count(offsets[-1], job.spec)
@@ -106,15 +106,10 @@ def _by_key(job: Job, asked: list[Any], solution: str) -> list[Document]:
     return answers
 
 
-def _check_item(item: Any, number: int) -> None:
+def _is_sound(item: Any) -> bool:
     """Only an item that looks wrong is worth the schema's time."""
-    if not isinstance(item, dict):
-        raise invalid(f"/items/{number}", f"An item is an object, not {quoted(item)}.")
-    if len(item) != 2 or type(item.get("key")) is not str or type(item.get("x")) is not list:
-        try:
-            _ITEM.check(item)
-        except ValidationError as error:
-            raise ValidationError({"items": {number: error.messages}}) from None
+    is_pair = type(item) is dict and len(item) == 2
+    return is_pair and type(item.get("key")) is str and type(item.get("x")) is list
 
 
 def _all_points(asked: list[Any], offsets: Integers, spec: Spec) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from marshmallow import Schema, ValidationError, fields, missing, validate
 from werkzeug.datastructures import MultiDict
 
-from service.problems import quoted
+from service.problems import invalid, quoted
 
 MAX_TEXT = 1000
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
@@ -95,6 +95,15 @@ class Strict(Schema):
                 {name: [unknown_name(name, known, self.noun)] for name in unknown}
             )
         return _narrowed(type(self), frozenset(values)).load(values)
+
+    def check_item(self, item: Any, name: str, number: int) -> None:
+        """Check one item of the list called `name`, which a refusal's pointer then goes through."""
+        if not isinstance(item, Mapping):
+            raise invalid(f"/{name}/{number}", f"Each of {name} is an object, not {quoted(item)}.")
+        try:
+            self.check(item)
+        except ValidationError as error:
+            raise ValidationError({name: {number: error.messages}}) from None
 
 
 @lru_cache(maxsize=256)

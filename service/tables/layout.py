@@ -59,8 +59,9 @@ def find(body: bytes, reading: Reading) -> Layout:
     delimiters = _candidates(reading.delimiter, head)
     if reading.header is not False:
         wanted = {fold(name) for name in reading.named}
+        telltale = fold(reading.y.split("\n")[0].replace('"', ""))
         for number, line in enumerate(lines):
-            if fold(reading.y.split("\n")[0].replace('"', "")) not in fold(line.replace('"', "")):
+            if telltale not in fold(line.replace('"', "")):
                 continue
             for delimiter in delimiters:
                 rows = _parse(lines, number, delimiter, _SAMPLE_ROWS)

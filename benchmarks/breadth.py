@@ -14,9 +14,9 @@ import polars as pl
 from benchmarks import inputs
 from benchmarks.calls import JSON, Link
 from benchmarks.timing import Row, duration, medians, timed
-from pente.datasets import Datasets
-from pente.jobs import Spec
 from pente.media import CSV, PARQUET, TSV, XLSX
+from pente.model.datasets import Datasets
+from pente.model.jobs import Spec
 from pente.options import METHODS, Options
 from pente.settings import Settings
 from pente.store.catalog import Catalog

@@ -13,8 +13,8 @@ from benchmarks import inputs, noop
 from benchmarks.calls import Link
 from benchmarks.timing import Row, duration, medians
 from pente.media import CSV, PARQUET
+from pente.model.records import DESCENT
 from pente.options import Options
-from pente.records import DESCENT
 from pente.settings import Settings
 from tests.servers import Api, Server, free_port, until
 from worker.descent.run import Problem, run_slice

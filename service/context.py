@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 from flask import Response, current_app, g, request
 
-from pente.jobs import Job
+from pente.model.jobs import Job
 from pente.settings import Settings
 from pente.store.catalog import Catalog
 from pente.store.connection import Connection

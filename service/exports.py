@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pente import documents
-from pente.jobs import FINAL_STATUSES, Spec
-from pente.records import DESCENT, EXACT, STANDARD_ERROR, STOP_REASONS, result_dtype
+from pente.model.jobs import FINAL_STATUSES, Spec
+from pente.model.records import DESCENT, EXACT, STANDARD_ERROR, STOP_REASONS, result_dtype
+from pente.results import documents
 from service.items import SUCCEEDED, Items
 
 _SCALARS = (

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pente import documents
-from pente.documents import Document
-from pente.jobs import FINAL_STATUSES, Spec
-from pente.records import FITTED, Integers, Records
+from pente.model.jobs import FINAL_STATUSES, Spec
+from pente.model.records import FITTED, Integers, Records
+from pente.results import documents
+from pente.results.documents import Document
 from pente.store.contents import Contents
 from service.problems import Problem, quoted
 

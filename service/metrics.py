@@ -12,8 +12,8 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from pente.jobs import FINAL_STATUSES
-from pente.records import STOP_REASONS
+from pente.model.jobs import FINAL_STATUSES
+from pente.model.records import STOP_REASONS
 from pente.store import catalog
 from pente.store.connection import Connection, Unavailable
 

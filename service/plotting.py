@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
-from pente.records import HIGHEST, LOWEST, Floats
+from pente.model.records import HIGHEST, LOWEST, Floats
+from pente.results import prediction
 from pente.text import printable
-from service import models
 from service.subjects import Subject
 
 _DATA, _EXACT, _DESCENT, _EARLIER = "#64748b", "#0f766e", "#ea580c", "#fdba74"
@@ -53,7 +53,7 @@ def draw(subject: Subject, others: dict[str, Floats]) -> bytes:
             2, 2, height_ratios=(3, 2), left=0.11, right=0.97, top=0.93, bottom=0.08, hspace=0.36,
             wspace=0.32,
         )  # fmt: skip
-        exact = models.fitted(subject.model, subject.x, subject.spec, "exact")
+        exact = prediction.fitted(subject.model, subject.x, subject.spec, "exact")
         _draw_fit(figure.add_subplot(grid[0, :]), subject, exact)
         has_loss = subject.history is not None
         _draw_residuals(figure.add_subplot(grid[1, 0] if has_loss else grid[1, :]), subject, exact)
@@ -101,7 +101,7 @@ def _draw_fit(axes: Axes, subject: Subject, exact: Floats) -> None:
         _points(axes, exact, subject.y, _EXACT, f"exact ({shown})")
         axes.axline((0, 0), slope=1, color=_DATA, lw=1, label="a perfect fit")
         _frame(axes, exact, subject.y)
-        descent = models.fitted(subject.model, subject.x, spec, "descent")
+        descent = prediction.fitted(subject.model, subject.x, spec, "descent")
         if np.isfinite(descent).any():
             axes.plot(
                 _drawable(descent), _drawable(subject.y), "+", color=_DESCENT, ms=4, label="descent"
@@ -109,7 +109,9 @@ def _draw_fit(axes: Axes, subject: Subject, exact: Floats) -> None:
     else:
         ends = subject.model[[LOWEST, HIGHEST], lead].clip(-_LARGEST, _LARGEST)
         x = np.linspace(ends[0], ends[1], 200)[:, None]
-        best, descent = (models.fitted(subject.model, x, spec, name) for name in models.SOLUTIONS)
+        best, descent = (
+            prediction.fitted(subject.model, x, spec, name) for name in prediction.SOLUTIONS
+        )
         _points(axes, subject.x[:, 0], subject.y, label=shown)
         _frame(axes, x[:, 0], np.concatenate([subject.y, best]), descent)
         for number, step in enumerate(_earlier_steps(subject)):

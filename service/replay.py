@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pente.records import HISTORY_HEAD
+from pente.model.records import HISTORY_HEAD
 from service.subjects import Subject
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pente.jobs import Job, Spec
-from pente.records import HISTORY_HEAD, Floats
+from pente.model.jobs import Job, Spec
+from pente.model.records import HISTORY_HEAD, Floats
 from service import context, items
 from service.problems import invalid
 

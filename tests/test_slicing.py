@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from pente.model.records import CONVERGED, EXACT, TILE
 from pente.options import MAX_HISTORY, METHODS, Options
-from pente.records import CONVERGED, EXACT, TILE
 from tests.samples import ENDLESS, noisy
 from worker.descent import run
 from worker.descent.run import Problem, run_slice

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 import redis
 
-from pente.datasets import Datasets
-from pente.documents import job_document
-from pente.jobs import Spec
 from pente.local import redis_server
+from pente.model.datasets import Datasets
+from pente.model.jobs import Spec
 from pente.options import Options
+from pente.results.documents import job_document
 from pente.settings import Settings
 from pente.store.catalog import Catalog
 from pente.store.connection import Connection

@@ -4,9 +4,9 @@ import logging
 import time
 from functools import partial
 
-from pente.jobs import FINAL_STATUSES
 from pente.logs import log
-from pente.records import Slice
+from pente.model.jobs import FINAL_STATUSES
+from pente.model.records import Slice
 from pente.store.connection import Unavailable
 from pente.store.contents import Contents, Gone
 from pente.store.queue import Claim, Queue

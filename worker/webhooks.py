@@ -8,9 +8,9 @@ import orjson
 import urllib3
 from standardwebhooks import Webhook
 
-from pente.documents import job_document
-from pente.jobs import Job
 from pente.logs import log
+from pente.model.jobs import Job
+from pente.results.documents import job_document
 from pente.settings import Settings
 from pente.store.connection import Unavailable
 from pente.store.queue import Queue

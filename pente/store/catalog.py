@@ -11,10 +11,10 @@ import numpy as np
 import orjson
 import redis
 
-from pente.datasets import Chunk, Datasets, cut, offsets_of, room_for_results
 from pente.errors import PenteError
-from pente.jobs import Job, Labels, Spec, parse_spec
-from pente.records import FORMAT
+from pente.model.datasets import Chunk, Datasets, cut, offsets_of, room_for_results
+from pente.model.jobs import Job, Labels, Spec, parse_spec
+from pente.model.records import FORMAT
 from pente.settings import Settings
 from pente.store.connection import Command, Connection, data_key, function
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import orjson
 
-from pente.datasets import sample_offsets
 from pente.errors import PenteError
-from pente.jobs import Labels, Spec
-from pente.records import Floats, Integers, Records, history_width, model_shape, result_dtype
+from pente.model.datasets import sample_offsets
+from pente.model.jobs import Labels, Spec
+from pente.model.records import Floats, Integers, Records, history_width, model_shape, result_dtype
 from pente.store.connection import Connection, data_key
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from pente.jobs import Job, Spec, parse_spec
-from pente.records import FITTED, STOP_REASONS, Integers, Records, Slice
+from pente.model.jobs import Job, Spec, parse_spec
+from pente.model.records import FITTED, STOP_REASONS, Integers, Records, Slice
 from pente.store import wakeup
 from pente.store.catalog import parse_job
 from pente.store.connection import Command, Connection, function

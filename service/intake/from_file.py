@@ -6,10 +6,10 @@ import numpy as np
 import orjson
 import polars as pl
 
-from pente.datasets import offsets_of
-from pente.jobs import Spec
 from pente.media import PARQUET, XLSX
-from pente.records import Integers
+from pente.model.datasets import offsets_of
+from pente.model.jobs import Spec
+from pente.model.records import Integers
 from pente.settings import Settings
 from service.intake.screening import Unscreened
 from service.intake.specs import check_size, make_spec

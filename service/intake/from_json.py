@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pente.datasets import offsets_of
-from pente.jobs import Spec
+from pente.model.datasets import offsets_of
+from pente.model.jobs import Spec
 from pente.settings import Settings
 from service.intake import bodies
 from service.intake.arrays import BadArray, pack, row_width

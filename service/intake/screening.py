@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pente.datasets import Datasets, offsets_of
-from pente.jobs import Spec
-from pente.records import Flags, Floats, Integers
+from pente.model.datasets import Datasets, offsets_of
+from pente.model.jobs import Spec
+from pente.model.records import Flags, Floats, Integers
 from service.problems import invalid
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from pente.jobs import Spec
+from pente.model.jobs import Spec
 from pente.settings import Settings
 from service.problems import check_limit, invalid, quoted
 from service.schemas.requests import options_from

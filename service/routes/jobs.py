@@ -5,9 +5,9 @@ from typing import Any
 from flask import Response
 from flask_smorest import Blueprint
 
-from pente.documents import job_document
 from pente.logs import log
-from pente.records import HISTORY_HEAD
+from pente.model.records import HISTORY_HEAD
+from pente.results.documents import job_document
 from service import context
 from service.openapi import PREFER, content, endpoint, reference
 from service.problems import no_such_job

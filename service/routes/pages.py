@@ -8,8 +8,8 @@ import orjson
 from flask import Blueprint, Response, render_template, request, send_from_directory
 
 from pente import text
-from pente.documents import job_document
-from pente.jobs import STATUSES, Job
+from pente.model.jobs import STATUSES, Job
+from pente.results.documents import job_document
 from service import context, items, replay, subjects
 from service.routes.jobs import job_page
 from service.schemas import requests

@@ -9,11 +9,12 @@ import polars as pl
 from flask import Response
 from flask_smorest import Blueprint
 
-from pente.datasets import offsets_of
-from pente.documents import Document
-from pente.jobs import Job, Spec
-from pente.records import DIVERGED, Floats, Integers
-from service import context, items, models
+from pente.model.datasets import offsets_of
+from pente.model.jobs import Job, Spec
+from pente.model.records import DIVERGED, Floats, Integers
+from pente.results import prediction
+from pente.results.documents import Document
+from service import context, items
 from service.intake import bodies
 from service.intake.arrays import BadArray, pack
 from service.intake.specs import check_size
@@ -26,7 +27,7 @@ from service.tables import dates
 blueprint = Blueprint("predictions", __name__, description="Use what was fitted.")
 
 _REQUEST, _ITEM = requests.PredictRequest(), requests.PredictItem()
-_FIELDS = models.Forecast.__slots__
+_FIELDS = prediction.Forecast.__slots__
 _DIVERGED = {"code": "diverged", "detail": "The descent diverged. Use the exact solution."}
 _CANCELED = {"code": "canceled", "detail": "The batch was canceled before this item was fitted."}
 _EITHER = {"oneOf": [reference("Predictions"), reference("BatchPredictions")]}
@@ -135,7 +136,9 @@ def _answers(
     fitted = chunk.statuses == SUCCEEDED
     able = fitted & ((chunk.results["summary"]["stop_reason"] != DIVERGED) | (solution == "exact"))
     points = x if len(x) == 1 else x[able]
-    found = models.forecast(stored[chunk.places[able]], chunk.results[able], points, spec, solution)
+    found = prediction.forecast(
+        stored[chunk.places[able]], chunk.results[able], points, spec, solution
+    )
     rows = zip(*(np.ascontiguousarray(getattr(found, name)) for name in _FIELDS), strict=True)
     for key, error, is_fitted, is_able in zip(chunk.keys, chunk.errors, fitted, able, strict=True):
         if is_able:

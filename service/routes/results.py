@@ -9,8 +9,8 @@ import orjson
 from flask import Response
 from flask_smorest import Blueprint
 
-from pente.jobs import Spec
 from pente.media import RESULT_TYPES
+from pente.model.jobs import Spec
 from service import context, exports, items
 from service.items import Items
 from service.openapi import content, endpoint

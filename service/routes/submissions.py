@@ -6,10 +6,10 @@ from typing import Any
 from flask import Response, request
 from flask_smorest import Blueprint
 
-from pente.documents import job_document
-from pente.jobs import Job
 from pente.logs import log
 from pente.media import TABLE_TYPES
+from pente.model.jobs import Job
+from pente.results.documents import job_document
 from pente.store.catalog import Refused
 from service import context
 from service.intake import bodies, from_file, from_json

@@ -5,7 +5,7 @@ from typing import Any
 from marshmallow import ValidationError, fields
 from marshmallow.validate import Length, Range
 
-from pente.jobs import STATUSES
+from pente.model.jobs import STATUSES
 from pente.options import FIXED_STEP_METHODS, MAX_COLUMNS, METHODS, Options
 from service.schemas.base import (
     MAX_TEXT,

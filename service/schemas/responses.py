@@ -1,13 +1,13 @@
-"""What Pente answers. These schemas only describe: `pente.documents` writes the replies."""
+"""What Pente answers. These schemas only describe: `pente.results.documents` writes the replies."""
 
 from typing import Any
 
 from marshmallow import Schema, fields
 
-from pente.advice import WARNING_CODES
-from pente.jobs import FINAL_STATUSES, STATUSES
+from pente.model.jobs import FINAL_STATUSES, STATUSES
+from pente.model.records import STOP_REASONS
 from pente.options import METHODS
-from pente.records import STOP_REASONS
+from pente.results.advice import WARNING_CODES
 from service.schemas.base import about, choice
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import polars as pl
 
-from pente.records import Floats
+from pente.model.records import Floats
 from service.problems import invalid, quoted
 from service.tables import dates, numbers
 from service.tables.table import Reading, Table

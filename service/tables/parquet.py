@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pente.datasets import offsets_of
+from pente.model.datasets import offsets_of
 from service.intake.specs import check_size
 from service.problems import Problem, check_limit, invalid
 from service.tables.table import Columns, Reading, Table, choose_columns, split

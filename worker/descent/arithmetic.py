@@ -2,8 +2,8 @@
 
 import math
 
-from pente import doubledouble
-from pente.records import Floats
+from pente.model import doubledouble
+from pente.model.records import Floats
 from worker.descent.instructions import accumulate, fma
 from worker.descent.jit import inlined, kernel
 

@@ -7,7 +7,7 @@ throughout, which changes no learning rate.
 
 import math
 
-from pente.records import Floats
+from pente.model.records import Floats
 from worker.descent import residuals
 from worker.descent.arithmetic import (
     add,

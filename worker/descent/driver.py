@@ -8,7 +8,7 @@ the constant term of the loss, and the distance behind `estimated_iterations`.
 
 import math
 
-from pente.records import (
+from pente.model.records import (
     CONVERGED,
     DIVERGED,
     HISTORY_HEAD,

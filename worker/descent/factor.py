@@ -6,7 +6,7 @@ so unless the columns prove far from dependent a second pass finds R by Househol
 
 import math
 
-from pente.records import Floats
+from pente.model.records import Floats
 from worker.descent import lapack, tiles
 from worker.descent.arithmetic import EPSILON, add_multiple, assign, dot, fill, norm
 from worker.descent.jit import inlined, kernel

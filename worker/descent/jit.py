@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from pente import doubledouble, options, records
+from pente import options
+from pente.model import doubledouble, records
 from pente.paths import cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])

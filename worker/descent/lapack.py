@@ -10,7 +10,7 @@ from llvmlite import binding
 from numba import types
 from numba.extending import get_cython_function_address
 
-from pente.records import Floats
+from pente.model.records import Floats
 from worker.descent.jit import kernel
 from worker.descent.workspace import SIDE, TILE_STRIDE, Workspace
 

@@ -1,11 +1,11 @@
-"""Write a finished dataset's result and model, in the layouts of `pente.records`."""
+"""Write a finished dataset's result and model, in the layouts of `pente.model.records`."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from pente.records import (
+from pente.model.records import (
     AGREEMENT,
     CENTRE,
     CONVERGED,

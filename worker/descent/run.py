@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from pente.model.records import Floats, Integers, Slice, history_width, model_shape, result_dtype
 from pente.options import MAX_HISTORY, METHODS, Options
-from pente.records import Floats, Integers, Slice, history_width, model_shape, result_dtype
 from worker.descent import stages, workspace
 from worker.descent.workspace import DESCEND, LAYOUT, REANCHOR, REFINE, START, SURVEY
 

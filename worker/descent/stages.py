@@ -8,7 +8,7 @@ import math
 
 from numba import from_dtype, types
 
-from pente.records import REJECTED, SUMMARY, TILE, Floats, Integers, Records
+from pente.model.records import REJECTED, SUMMARY, TILE, Floats, Integers, Records
 from worker.descent import driver, exact, factor, report, residuals, tiles
 from worker.descent.arithmetic import fill
 from worker.descent.jit import entry_point, kernel

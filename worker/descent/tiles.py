@@ -2,7 +2,7 @@
 
 import math
 
-from pente.records import Floats
+from pente.model.records import Floats
 from worker.descent.arithmetic import assign, dot, fill, two_product, two_sum
 from worker.descent.instructions import accumulate, fma, larger, smaller
 from worker.descent.jit import inlined, kernel

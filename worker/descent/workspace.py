@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from pente.model.records import TILE
 from pente.options import MAX_COLUMNS
-from pente.records import TILE
 
 Workspace = Any  # one element of an array of `LAYOUT`
 

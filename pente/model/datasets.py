@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pente.jobs import Labels, Spec
+from pente.model.jobs import Labels, Spec
+from pente.model.records import Flags, Floats, Integers, history_width, model_shape, result_dtype
 from pente.options import MAX_HISTORY
-from pente.records import Flags, Floats, Integers, history_width, model_shape, result_dtype
 
 SAMPLE_ROWS = 1000
 _CHUNK_RESULT_BYTES = 2**21

@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
+from pente.model.records import TILE
 from pente.options import Options, column_names
-from pente.records import TILE
 
 STATUSES = ("queued", "running", "succeeded", "failed", "canceled")
 FINAL_STATUSES = STATUSES[2:]

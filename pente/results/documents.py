@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pente import advice, inference
-from pente.jobs import Job, Spec
-from pente.records import DIVERGED, STOP_REASONS, Integers, Records, result_dtype
+from pente.model.jobs import Job, Spec
+from pente.model.records import DIVERGED, STOP_REASONS, Integers, Records, result_dtype
+from pente.results import advice, inference
 
 Document = dict[str, Any]
 

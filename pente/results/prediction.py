@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pente.doubledouble import two_sum
-from pente.inference import critical_values
-from pente.jobs import Spec
-from pente.records import (
+from pente.model.doubledouble import two_sum
+from pente.model.jobs import Spec
+from pente.model.records import (
     CENTRE,
     DESCENT_HIGH,
     ERROR_FACTOR,
@@ -24,6 +23,7 @@ from pente.records import (
     Floats,
     Records,
 )
+from pente.results.inference import critical_values
 
 SOLUTIONS = {"exact": EXACT_HIGH, "descent": DESCENT_HIGH}
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from pente.jobs import Spec
-from pente.records import EXACT, STANDARD_ERROR, SUMMARY, Floats, Integers, Records
+from pente.model.jobs import Spec
+from pente.model.records import EXACT, STANDARD_ERROR, SUMMARY, Floats, Integers, Records
 
 Figures = dict[str, np.ndarray[Any, Any]]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pente.inference import Figures
-from pente.jobs import Spec
-from pente.records import CONVERGED, DIVERGED, MAX_ITERATIONS, STALLED, TIME_LIMIT
+from pente.model.jobs import Spec
+from pente.model.records import CONVERGED, DIVERGED, MAX_ITERATIONS, STALLED, TIME_LIMIT
+from pente.results.inference import Figures
 from pente.text import counted
 
 Scalars = dict[str, Any]  # one dataset's figures

@@ -1,0 +1,1 @@
+"""From stored records to what callers read: inference, advice, documents and predictions."""

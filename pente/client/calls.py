@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 import orjson
 
+from pente.client.transport import Transport, encode
 from pente.errors import JobError, PenteError
 from pente.media import TABLE_TYPES
-from pente.transport import Transport, encode
 
 Document = dict[str, Any]
 

@@ -14,7 +14,7 @@ USER 1000
 ENV HOME=/home/pente
 WORKDIR /home/pente
 # Compile the kernels and index the fonts now. On another kind of CPU, a worker compiles again.
-RUN python -c "import worker.descent.run, service.plotting"
+RUN python -c "import worker.descent.run, service.pages.plotting"
 
 EXPOSE 8000
 CMD ["pente", "api", "--host", "0.0.0.0", "--port", "8000"]

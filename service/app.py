@@ -12,7 +12,7 @@ from service.routes import jobs, operations, pages, plots, predictions, results,
 
 
 def create_app(settings: Settings) -> Flask:
-    app = Flask(__name__)
+    app = Flask(__name__, static_folder="pages/static", template_folder="pages/templates")
     app.url_map.merge_slashes = False
     app.extensions["pente"] = Shared(
         settings,

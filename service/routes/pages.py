@@ -10,7 +10,8 @@ from flask import Blueprint, Response, render_template, request, send_from_direc
 from pente import text
 from pente.model.jobs import STATUSES, Job
 from pente.results.documents import job_document
-from service import context, items, replay, subjects
+from service import context, items
+from service.pages import replay, subjects
 from service.routes.jobs import job_page
 from service.schemas import requests
 

@@ -5,8 +5,9 @@ from typing import Any
 from flask import Response
 from flask_smorest import Blueprint
 
-from service import context, plotting, subjects
+from service import context
 from service.openapi import content, endpoint
+from service.pages import plotting, subjects
 from service.problems import invalid
 from service.schemas import requests
 

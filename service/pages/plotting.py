@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from pente.model.records import HIGHEST, LOWEST, Floats
 from pente.results import prediction
 from pente.text import printable
-from service.subjects import Subject
+from service.pages.subjects import Subject
 
 _DATA, _EXACT, _DESCENT, _EARLIER = "#64748b", "#0f766e", "#ea580c", "#fdba74"
 _OTHERS = ("#2563eb", "#9333ea", "#db2777", "#65a30d", "#0891b2", "#a16207", "#475569", "#dc2626")

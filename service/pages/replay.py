@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pente.model.records import HISTORY_HEAD
-from service.subjects import Subject
+from service.pages.subjects import Subject
 
 
 @np.errstate(all="ignore")

@@ -4,8 +4,8 @@ import hashlib
 
 from flask import Flask, Request, Response, g, request
 
+from pente.model.refusals import Refusal
 from pente.settings import Settings, is_loopback
-from service.problems import Problem
 
 _OPEN_PATHS = ("/healthz", "/readyz")
 _ANYONE = "anyone"
@@ -29,7 +29,7 @@ def register(app: Flask, settings: Settings) -> None:
         elif call.path not in _OPEN_PATHS:
             g.owner = _authenticate(call, owners)
         if call.method not in ("GET", "HEAD", "OPTIONS") and _is_cross_site(call):
-            raise Problem(403, "A page on another site may not change jobs here.")
+            raise Refusal(403, "A page on another site may not change jobs here.")
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -49,7 +49,7 @@ def _authenticate(call: Request, owners: set[str]) -> str:
     if scheme.lower() != "bearer":
         key = (call.authorization.password if call.authorization else "") or ""
     if (owner := _owner(key.strip())) not in owners:
-        raise Problem(
+        raise Refusal(
             401,
             "Send a valid API key as `Authorization: Bearer KEY`, or as a browser's password.",
         )
@@ -61,7 +61,7 @@ def _check_host(call: Request, hosts: set[str]) -> None:
     host = call.headers.get("Host", "").lower()
     name = host if host.endswith("]") else host.rsplit(":", 1)[0]
     if not (is_loopback(name) or name in hosts or host in hosts):
-        raise Problem(
+        raise Refusal(
             400,
             "With no API keys, only loopback Host names are answered. Set PENTE_API_KEYS to a "
             "secret key, or add this name to PENTE_ALLOWED_HOSTS.",

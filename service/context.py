@@ -9,11 +9,12 @@ import orjson
 from flask import Response, current_app, g, request
 
 from pente.model.jobs import Job
+from pente.model.refusals import Refusal
 from pente.settings import Settings
 from pente.store.catalog import Catalog
 from pente.store.connection import Connection
 from pente.store.contents import Contents
-from service.problems import Problem, no_such_job
+from service.problems import no_such_job
 
 MAX_WAIT_SECONDS = 60
 _WAIT = re.compile(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', re.IGNORECASE)
@@ -51,7 +52,7 @@ def found(job: Job | None) -> Job:
 def own_job(job_id: str, kind: str | None = None) -> Job:
     job = found(catalog().read(job_id))
     if kind and job.spec.kind != kind:
-        raise Problem(409, f"Only a {kind} has this, and the job is a {job.spec.kind}.")
+        raise Refusal(409, f"Only a {kind} has this, and the job is a {job.spec.kind}.")
     return job
 
 
@@ -59,9 +60,9 @@ def job_with_result(job_id: str) -> Job:
     """A fit that succeeded, or a batch that has ended in any way."""
     job = own_job(job_id)
     if not job.has_ended:
-        raise Problem(409, f"There is no result yet: the job is {job.status}.")
+        raise Refusal(409, f"There is no result yet: the job is {job.status}.")
     if job.spec.kind == "fit" and job.status != "succeeded":
-        raise Problem(409, f"There is no result: the job's status is {job.status}.")
+        raise Refusal(409, f"There is no result: the job's status is {job.status}.")
     return job
 
 

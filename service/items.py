@@ -8,10 +8,10 @@ import numpy as np
 
 from pente.model.jobs import FINAL_STATUSES, Spec
 from pente.model.records import FITTED, Integers, Records
+from pente.model.refusals import Refusal, quoted
 from pente.results import documents
 from pente.results.documents import Document
 from pente.store.contents import Contents
-from service.problems import Problem, quoted
 
 SUCCEEDED, FAILED, CANCELED = range(3)  # places in `FINAL_STATUSES`
 
@@ -78,9 +78,9 @@ def find(contents: Contents, key: str) -> Items:
     """The one item with this key, which must have been fitted."""
     item = next(select(contents, {"key": [key]}), None)
     if item is None:
-        raise Problem(404, f"The job has no item with the key {quoted(key)}.")
+        raise Refusal(404, f"The job has no item with the key {quoted(key)}.")
     if item.statuses[0] != SUCCEEDED:
-        raise Problem(409, f"The item {quoted(key)} was not fitted, so there is nothing to show.")
+        raise Refusal(409, f"The item {quoted(key)} was not fitted, so there is nothing to show.")
     return item
 
 

@@ -1,4 +1,4 @@
-"""Refusals, and how each becomes an RFC 9457 reply."""
+"""How each refusal, or any other error, becomes an RFC 9457 reply."""
 
 import logging
 from collections.abc import Iterator
@@ -11,9 +11,8 @@ from flask import Flask, Response, request
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException
 
-from pente.errors import PenteError
 from pente.logs import log
-from pente.settings import Settings
+from pente.model.refusals import Refusal
 from pente.store.connection import Unavailable
 from pente.store.contents import Gone
 
@@ -21,38 +20,15 @@ MEDIA_TYPE = "application/problem+json"
 _MAX_ERRORS = 20
 
 
-class Problem(PenteError):
-    def __init__(self, status: int, detail: str, errors: list[dict[str, str]] | None = None):
-        super().__init__(detail)
-        self.status, self.detail, self.errors = status, detail, errors
-
-    def body(self) -> bytes:
-        title = HTTPStatus(self.status).phrase
-        body = {"type": "about:blank", "title": title, "status": self.status, "detail": self.detail}
-        return orjson.dumps({**body, "errors": self.errors} if self.errors else body)
+def problem_body(refusal: Refusal) -> bytes:
+    status = refusal.status
+    title = HTTPStatus(status).phrase
+    body = {"type": "about:blank", "title": title, "status": status, "detail": refusal.detail}
+    return orjson.dumps({**body, "errors": refusal.errors} if refusal.errors else body)
 
 
-def invalid(pointer: str, detail: str) -> Problem:
-    """A 422 for one field or parameter."""
-    return Problem(422, detail, [{"pointer": pointer, "detail": detail}])
-
-
-def no_such_job() -> Problem:
-    return Problem(404, "There is no such job. It may have expired or been deleted.")
-
-
-def check_limit(settings: Settings, name: str, amount: int, what: str) -> None:
-    """Refuse with 413 if `amount` is past the setting called `name`."""
-    if amount > (limit := getattr(settings, name)):
-        raise Problem(413, f"Too many {what}: the limit is {limit:,} (PENTE_{name.upper()}).")
-
-
-def quoted(value: object) -> str:
-    """A caller's value, short enough for a message."""
-    if isinstance(value, list | dict):
-        return "a list" if isinstance(value, list) else "an object"
-    text = orjson.dumps(value).decode()
-    return text if len(text) <= 80 else text[:77] + '…"'
+def no_such_job() -> Refusal:
+    return Refusal(404, "There is no such job. It may have expired or been deleted.")
 
 
 def register(app: Flask) -> None:
@@ -62,7 +38,7 @@ def register(app: Flask) -> None:
 
 def _reply(error: Exception) -> Response:
     problem = _as_problem(error)
-    response = Response(problem.body(), problem.status, content_type=MEDIA_TYPE)
+    response = Response(problem_body(problem), problem.status, content_type=MEDIA_TYPE)
     if problem.status in (429, 503):
         response.headers["Retry-After"] = "1"
     if problem.status == 401:
@@ -72,28 +48,28 @@ def _reply(error: Exception) -> Response:
     return response
 
 
-def _as_problem(error: Exception) -> Problem:
-    if isinstance(error, Problem):
+def _as_problem(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
         return error
     if isinstance(error, ValidationError):
         errors = list(islice(_flatten(error.messages, ""), _MAX_ERRORS))
         where = errors[0]["pointer"][1:]
-        return Problem(422, f"{where}: {errors[0]['detail']}".removeprefix(": "), errors)
+        return Refusal(422, f"{where}: {errors[0]['detail']}".removeprefix(": "), errors)
     if isinstance(error, Gone):
         return no_such_job()
     if isinstance(error, HTTPException):
-        return Problem(error.code or 500, error.description or error.name)
+        return Refusal(error.code or 500, error.description or error.name)
     if isinstance(error, Unavailable):
         log("redis unavailable", logging.WARNING, cause=type(error).__name__)
-        return Problem(503, "Redis is not available. Accepted jobs are safe; try again shortly.")
+        return Refusal(503, "Redis is not available. Accepted jobs are safe; try again shortly.")
     job_id = (request.view_args or {}).get("id")
     return crashed(route=request.endpoint, job_id=job_id)
 
 
-def crashed(**details: Any) -> Problem:
+def crashed(**details: Any) -> Refusal:
     """Log the exception in hand, which is a fault of Pente's."""
     log("request crashed", logging.ERROR, exception=True, **details)
-    return Problem(500, "Pente failed on this request. The server's log says where.")
+    return Refusal(500, "Pente failed on this request. The server's log says where.")
 
 
 def _flatten(messages: Any, pointer: str) -> Iterator[dict[str, str]]:

@@ -15,8 +15,9 @@ from gunicorn.http.errors import ParseException
 from gunicorn.util import write_nonblock
 from gunicorn.workers.gthread import ThreadWorker
 
+from pente.model.refusals import Refusal
 from pente.settings import Settings
-from service.problems import MEDIA_TYPE, Problem, crashed
+from service.problems import MEDIA_TYPE, crashed, problem_body
 
 # Threads that neither waiting callers nor uploads can take.
 _SPARE_THREADS = 32
@@ -33,10 +34,10 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
     def handle_error(self, _request: Any, client: Any, _address: Any, error: Exception) -> None:
         """Answer what never reached Flask. gunicorn would send HTML, and log the request's text."""
         cause = type(error).__name__
-        problem = Problem(400, f"The request is not valid HTTP, or its head is too long ({cause}).")
+        problem = Refusal(400, f"The request is not valid HTTP, or its head is too long ({cause}).")
         if not isinstance(error, ParseException):
             problem = crashed()
-        body = problem.body()
+        body = problem_body(problem)
         head = (
             f"HTTP/1.1 {problem.status} {HTTPStatus(problem.status).phrase}\r\n"
             f"Connection: close\r\nContent-Type: {MEDIA_TYPE}\r\n"

@@ -4,7 +4,7 @@ import struct
 from itertools import chain
 from typing import Any
 
-from service.problems import quoted
+from pente.model.refusals import quoted
 
 _NUMBERS = {float, int}
 

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-import numpy as np
 import orjson
 from flask import request
 
+from pente.model.refusals import Refusal, check_limit
 from pente.settings import Settings
 from service.context import shared
-from service.problems import Problem, check_limit
+from service.tables.counting import count_bytes
 
 _SMALL_BYTES = 2**18  # a body this small costs too little to ration
 _PIECE_BYTES = 2**20
@@ -28,7 +28,7 @@ def received() -> Iterator[bytes]:
     settings, uploads = shared().settings, shared().uploads
     encoding = request.headers.get("Content-Encoding", "identity").strip().lower()
     if encoding not in ("identity", "gzip", "x-gzip"):
-        raise Problem(415, "The only Content-Encoding supported is gzip.")
+        raise Refusal(415, "The only Content-Encoding supported is gzip.")
     length = request.content_length
     check_limit(settings, "max_body_bytes", length or 0, "bytes in the body")
     is_small = length is not None and length <= _SMALL_BYTES and encoding == "identity"
@@ -37,7 +37,7 @@ def received() -> Iterator[bytes]:
         yield _receive(settings, length)
         return
     if not uploads.acquire(timeout=_SLOT_WAIT_SECONDS):
-        raise Problem(
+        raise Refusal(
             503,
             f"{settings.max_uploads} uploads are being read already (PENTE_MAX_UPLOADS). "
             "Try again shortly.",
@@ -58,11 +58,11 @@ def _receive(settings: Settings, length: int | None) -> bytes:
         # Werkzeug's wrapper would cut an oversized chunked body short without a word.
         body = _read(request.environ["wsgi.input"], settings, "bytes in the body")
     except OSError as error:
-        raise Problem(400, "The body did not arrive whole.") from error
+        raise Refusal(400, "The body did not arrive whole.") from error
     finally:
         socket.settimeout(None)
     if length is not None and len(body) < length:
-        raise Problem(400, f"The body ended after {len(body):,} of {length:,} bytes.")
+        raise Refusal(400, f"The body ended after {len(body):,} of {length:,} bytes.")
     return body
 
 
@@ -78,13 +78,7 @@ def _unzip(body: bytes, settings: Settings) -> bytes:
     try:
         return _read(gzip.GzipFile(fileobj=io.BytesIO(body)), settings, "bytes after gzip")
     except (OSError, EOFError, zlib.error) as error:
-        raise Problem(400, "The body is not whole, valid gzip.") from error
-
-
-def count_bytes(body: bytes, marks: bytes) -> int:
-    """How often any of the marks occurs. This is several times as fast as `bytes.count`."""
-    pieces = np.array_split(np.frombuffer(body, np.uint8), len(body) // _PIECE_BYTES + 1)
-    return sum(int(np.count_nonzero(piece == mark)) for piece in pieces for mark in marks)
+        raise Refusal(400, "The body is not whole, valid gzip.") from error
 
 
 def is_json() -> bool:
@@ -106,4 +100,4 @@ def loads(text: bytes | memoryview, what: str) -> Any:
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        raise Problem(400, f"{what} is not valid JSON: {error}.") from error
+        raise Refusal(400, f"{what} is not valid JSON: {error}.") from error

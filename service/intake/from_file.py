@@ -10,10 +10,10 @@ from pente.media import PARQUET, XLSX
 from pente.model.datasets import offsets_of
 from pente.model.jobs import Spec
 from pente.model.records import Integers
+from pente.model.refusals import check_size, invalid, quoted
 from pente.settings import Settings
 from service.intake.screening import Unscreened
-from service.intake.specs import check_size, make_spec
-from service.problems import invalid, quoted
+from service.intake.specs import make_spec
 from service.schemas.base import MAX_TEXT
 from service.tables import cells, delimited, parquet, workbook
 from service.tables.table import Reading, Table

@@ -10,12 +10,12 @@ import numpy as np
 
 from pente.model.datasets import offsets_of
 from pente.model.jobs import Spec
+from pente.model.refusals import check_size, invalid, quoted
 from pente.settings import Settings
 from service.intake import bodies
 from service.intake.arrays import BadArray, pack, row_width
 from service.intake.screening import Fault, Unscreened
-from service.intake.specs import check_size, first_repeat, make_spec
-from service.problems import invalid, quoted
+from service.intake.specs import first_repeat, make_spec
 from service.schemas.requests import BatchRequest, Dataset, FitRequest
 
 _FIT, _BATCH, _DATASET = FitRequest(), BatchRequest(), Dataset()

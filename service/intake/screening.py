@@ -8,7 +8,7 @@ import numpy as np
 from pente.model.datasets import Datasets, offsets_of
 from pente.model.jobs import Spec
 from pente.model.records import Flags, Floats, Integers
-from service.problems import invalid
+from pente.model.refusals import invalid
 
 
 @dataclass(frozen=True, slots=True)

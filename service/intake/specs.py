@@ -4,15 +4,9 @@ from collections import Counter
 from typing import Any
 
 from pente.model.jobs import Spec
+from pente.model.refusals import check_size, invalid, quoted
 from pente.settings import Settings
-from service.problems import check_limit, invalid, quoted
 from service.schemas.requests import options_from
-
-
-def check_size(settings: Settings, columns: int = 0, datasets: int = 0, values: int = 0) -> None:
-    check_limit(settings, "max_columns", columns, "columns (features times degree)")
-    check_limit(settings, "max_datasets", datasets, "datasets")
-    check_limit(settings, "max_values", values, "values (rows times columns)")
 
 
 def first_repeat(names: list[str]) -> str | None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from pente.model.jobs import Job, Spec
 from pente.model.records import HISTORY_HEAD, Floats
+from pente.model.refusals import invalid
 from service import context, items
-from service.problems import invalid
 
 
 @dataclass(frozen=True, slots=True)

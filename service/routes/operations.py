@@ -6,10 +6,10 @@ from flask import Response, current_app
 from flask_smorest import Blueprint
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from pente.model.refusals import Refusal
 from pente.store.catalog import count_slots
 from service import context, metrics, openapi
 from service.openapi import content, endpoint
-from service.problems import Problem
 from service.schemas.responses import Health
 
 blueprint = Blueprint("operations", __name__, description="Health, metrics and this document.")
@@ -25,7 +25,7 @@ def get_health(_query: dict[str, Any]) -> Response:
 def get_readiness(_query: dict[str, Any]) -> Response:
     """Whether Redis and a warmed-up worker are there"""
     if not count_slots(context.shared().connection):
-        raise Problem(503, "No worker is ready. Jobs are accepted, and wait for one.")
+        raise Refusal(503, "No worker is ready. Jobs are accepted, and wait for one.")
     return context.json_reply({"status": "ready"})
 
 

@@ -5,10 +5,10 @@ from typing import Any
 from flask import Response
 from flask_smorest import Blueprint
 
+from pente.model.refusals import invalid
 from service import context
 from service.openapi import content, endpoint
 from service.pages import plotting, subjects
-from service.problems import invalid
 from service.schemas import requests
 
 blueprint = Blueprint("plots", __name__, description="See what was fitted.")

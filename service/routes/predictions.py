@@ -12,15 +12,14 @@ from flask_smorest import Blueprint
 from pente.model.datasets import offsets_of
 from pente.model.jobs import Job, Spec
 from pente.model.records import DIVERGED, Floats, Integers
+from pente.model.refusals import Refusal, check_limit, check_size, invalid, quoted
 from pente.results import prediction
 from pente.results.documents import Document
 from service import context, items
 from service.intake import bodies
 from service.intake.arrays import BadArray, pack
-from service.intake.specs import check_size
 from service.items import SUCCEEDED, Items
 from service.openapi import content, endpoint, reference, request_body
-from service.problems import Problem, check_limit, invalid, quoted
 from service.schemas import requests
 from service.tables import dates
 
@@ -48,7 +47,7 @@ def predict(_query: dict[str, Any], job_id: str) -> Response:
     """
     job = context.job_with_result(job_id)
     if not bodies.is_json():
-        raise Problem(415, "Set Content-Type to application/json.")
+        raise Refusal(415, "Set Content-Type to application/json.")
     with bodies.received() as body:
         asked = _REQUEST.check(bodies.parse_json(body))
         if ("x" in asked) == ("items" in asked) or ("items" in asked and job.spec.kind == "fit"):
@@ -59,7 +58,7 @@ def predict(_query: dict[str, Any], job_id: str) -> Response:
         if job.spec.kind == "batch":
             return context.json_reply({"items": answers})
     if error := answers[0]["error"]:
-        raise Problem(409, error["detail"])
+        raise Refusal(409, error["detail"])
     return context.json_reply({name: answers[0][name] for name in _FIELDS})
 
 
@@ -118,7 +117,7 @@ def _all_points(asked: list[Any], offsets: Integers, spec: Spec) -> Floats:
     rows = [row if type(row) is list else [row] for item in asked for row in item["x"]]
     try:
         return _points(rows, spec, "")
-    except Problem as problem:
+    except Refusal as problem:
         row = int((problem.errors or [])[0]["pointer"].split("/")[2])
     # Convert the item at fault alone, so that the refusal counts rows from its own first.
     number = int(offsets.searchsorted(row, "right")) - 1

@@ -11,10 +11,10 @@ from flask_smorest import Blueprint
 
 from pente.media import RESULT_TYPES
 from pente.model.jobs import Spec
+from pente.model.refusals import invalid
 from service import context, exports, items
 from service.items import Items
 from service.openapi import content, endpoint
-from service.problems import invalid
 from service.schemas import requests, responses
 
 blueprint = Blueprint("results", __name__, description="Fetch what a batch found.")

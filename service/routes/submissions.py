@@ -9,13 +9,13 @@ from flask_smorest import Blueprint
 from pente.logs import log
 from pente.media import TABLE_TYPES
 from pente.model.jobs import Job
+from pente.model.refusals import Refusal, invalid
 from pente.results.documents import job_document
 from pente.store.catalog import Refused
 from service import context
 from service.intake import bodies, from_file, from_json
 from service.intake.screening import screen
 from service.openapi import PREFER, View, content, endpoint, request_body
-from service.problems import Problem, invalid
 from service.schemas import requests, responses
 
 blueprint = Blueprint("submissions", __name__, description="Send data to be fitted.")
@@ -88,13 +88,13 @@ def _accept(kind: str, query: dict[str, Any]) -> Job:
     settings, is_json = context.shared().settings, bodies.is_json()
     if not is_json and request.mimetype not in TABLE_TYPES.values():
         kinds = ", ".join(["application/json", *TABLE_TYPES.values()])
-        raise Problem(415, f"Set Content-Type to one of: {kinds}.")
+        raise Refusal(415, f"Set Content-Type to one of: {kinds}.")
     if is_json and query:
         name = next(iter(query))
         raise invalid(f"/{name}", f"With JSON, options such as {name} go in the body.")
     key = request.headers.get("Idempotency-Key")
     if key is not None and not 0 < len(key) <= _MAX_KEY:
-        raise Problem(422, f"Idempotency-Key must have 1 to {_MAX_KEY} characters.")
+        raise Refusal(422, f"Idempotency-Key must have 1 to {_MAX_KEY} characters.")
     with bodies.received() as body:
         if is_json:
             spec, sent = from_json.read(body, kind, settings)
@@ -109,13 +109,13 @@ def _accept(kind: str, query: dict[str, Any]) -> Job:
     return job
 
 
-def _explain(refusal: str) -> Problem:
+def _explain(refusal: str) -> Refusal:
     if refusal == "conflict":
-        return Problem(422, "This Idempotency-Key was used with other data or options.")
+        return Refusal(422, "This Idempotency-Key was used with other data or options.")
     if refusal == "queue_full":
         limit = context.shared().settings.max_queued_jobs
-        return Problem(429, f"You have {limit:,} unfinished jobs (PENTE_MAX_QUEUED_JOBS).")
-    return Problem(
+        return Refusal(429, f"You have {limit:,} unfinished jobs (PENTE_MAX_QUEUED_JOBS).")
+    return Refusal(
         503,
         "Redis has no memory for this job and its results (PENTE_MAX_REDIS_BYTES, or its own "
         "maxmemory). Delete jobs that you have read, or try again when some have expired.",

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from marshmallow import Schema, ValidationError, fields, missing, validate
 from werkzeug.datastructures import MultiDict
 
-from service.problems import invalid, quoted
+from pente.model.refusals import invalid, quoted
 
 MAX_TEXT = 1000
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from pente.model.records import Floats
-from service.problems import invalid, quoted
+from pente.model.refusals import invalid, quoted
 from service.tables import dates, numbers
 from service.tables.table import Reading, Table
 

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from service.problems import invalid, quoted
+from pente.model.refusals import invalid, quoted
 
 _MICROSECONDS_A_DAY = 86_400e6
 _TIME = (

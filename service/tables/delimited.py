@@ -13,10 +13,9 @@ from typing import Any
 
 import polars as pl
 
-from service.intake.bodies import count_bytes
-from service.intake.specs import check_size
-from service.problems import Problem, invalid, quoted
+from pente.model.refusals import Refusal, check_size, invalid, quoted
 from service.tables import layout, numbers, scanning
+from service.tables.counting import count_bytes
 from service.tables.layout import Layout
 from service.tables.table import Columns, Reading, Table, choose_columns, split
 
@@ -41,7 +40,7 @@ def to_utf8(body: bytes, charset: str) -> bytes:
             "`text/csv; charset=latin-1`, or utf-16 for a spreadsheet's Unicode text.",
         ) from error
     except (LookupError, ValueError) as error:
-        raise Problem(415, f"The charset {quoted(charset)} is not known.") from error
+        raise Refusal(415, f"The charset {quoted(charset)} is not known.") from error
 
 
 def read(body: bytes, reading: Reading, *, unit: str = "Line") -> Table:

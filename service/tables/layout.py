@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import dropwhile, islice
 from typing import Any
 
-from service.problems import invalid, quoted
+from pente.model.refusals import invalid, quoted
 from service.tables.table import Reading, fold
 
 # A comma comes late, as it is also a decimal mark.

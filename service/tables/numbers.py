@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from service.problems import invalid, quoted
+from pente.model.refusals import invalid, quoted
 from service.tables.table import Reading, Table
 
 _PLAIN = re.compile(r"([-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?")

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from pente.model.datasets import offsets_of
-from service.intake.specs import check_size
-from service.problems import Problem, check_limit, invalid
+from pente.model.refusals import Refusal, check_limit, check_size, invalid
 from service.tables.table import Columns, Reading, Table, choose_columns, split
 
 _PIECE_VALUES = 2**21
@@ -38,7 +37,7 @@ def read(body: bytes, reading: Reading) -> Table:
         pl.exceptions.PolarsError,
         pl.exceptions.PanicException,
     ) as error:
-        raise Problem(400, "The body is not a whole, valid Parquet file.") from error
+        raise Refusal(400, "The body is not a whole, valid Parquet file.") from error
 
 
 def _decode(body: bytes, columns: Columns, sizes: list[int]) -> pl.DataFrame:

@@ -9,10 +9,9 @@ from typing import Any
 
 import polars as pl
 
+from pente.model.refusals import Refusal, check_size
 from pente.settings import Settings
-from service.intake.bodies import count_bytes
-from service.intake.specs import check_size
-from service.problems import Problem
+from service.tables.counting import count_bytes
 from service.tables.layout import Layout, rows_of
 
 Types = Mapping[int, type[pl.DataType]]
@@ -75,4 +74,4 @@ def rewritten(body: bytes, found: Layout) -> tuple[bytes, Layout]:
             writer.writerow(cells)
             line = reader.line_num
     where = found.lines_above + line + 1
-    raise Problem(400, f"Line {where} opens a quote that is never closed, or has a stray CR.")
+    raise Refusal(400, f"Line {where} opens a quote that is never closed, or has a stray CR.")

@@ -7,9 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from pente.model.refusals import Refusal, check_limit, check_size, invalid, quoted
 from pente.settings import Settings
-from service.intake.specs import check_size
-from service.problems import Problem, check_limit, invalid, quoted
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +74,7 @@ class Table:
     assume_point: bool = True
 
 
-class NoSuchColumn(Problem):
+class NoSuchColumn(Refusal):
     def __init__(self, parameter: str, name: str, names: list[str]) -> None:
         shown = [quoted(known) for known in names if known]
         listing = ", ".join(shown[:40]) + (f" and {len(shown) - 40} more" * (len(shown) > 40))

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
-from service.problems import Problem, check_limit, invalid, quoted
+from pente.model.refusals import Refusal, check_limit, invalid, quoted
 from service.tables import delimited
 from service.tables.table import Reading, Table, fold
 
@@ -25,12 +25,12 @@ def read(body: bytes, reading: Reading) -> Table:
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         texts = {name: _as_csv(book, name, reading) for name in _wanted(names, reading.sheet)}
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise Problem(400, "The body is not a whole, valid xlsx workbook.") from error
+        raise Refusal(400, "The body is not a whole, valid xlsx workbook.") from error
     tables, refusals = {}, []
     for name, text in sorted(texts.items(), key=lambda sheet: -len(sheet[1])):
         try:
             tables[name] = delimited.read(text, replace(reading, delimiter=","), unit="Row")
-        except Problem as refusal:
+        except Refusal as refusal:
             refusals.append(refusal)
     if len(tables) > 1:
         listing = ", ".join(map(quoted, tables))

@@ -13,8 +13,8 @@ from flask import request
 
 from pente.model.refusals import Refusal, check_limit
 from pente.settings import Settings
+from pente.tables.counting import count_bytes
 from service.context import shared
-from service.tables.counting import count_bytes
 
 _SMALL_BYTES = 2**18  # a body this small costs too little to ration
 _PIECE_BYTES = 2**20

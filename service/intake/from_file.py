@@ -12,11 +12,11 @@ from pente.model.jobs import Spec
 from pente.model.records import Integers
 from pente.model.refusals import check_size, invalid, quoted
 from pente.settings import Settings
+from pente.tables import cells, delimited, parquet, workbook
+from pente.tables.table import Reading, Table
 from service.intake.screening import Unscreened
 from service.intake.specs import make_spec
 from service.schemas.base import MAX_TEXT
-from service.tables import cells, delimited, parquet, workbook
-from service.tables.table import Reading, Table
 
 
 def read(

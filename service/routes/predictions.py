@@ -15,13 +15,13 @@ from pente.model.records import DIVERGED, Floats, Integers
 from pente.model.refusals import Refusal, check_limit, check_size, invalid, quoted
 from pente.results import prediction
 from pente.results.documents import Document
+from pente.tables import dates
 from service import context, items
 from service.intake import bodies
 from service.intake.arrays import BadArray, pack
 from service.items import SUCCEEDED, Items
 from service.openapi import content, endpoint, reference, request_body
 from service.schemas import requests
-from service.tables import dates
 
 blueprint = Blueprint("predictions", __name__, description="Use what was fitted.")
 

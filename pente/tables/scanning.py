@@ -11,8 +11,8 @@ import polars as pl
 
 from pente.model.refusals import Refusal, check_size
 from pente.settings import Settings
-from service.tables.counting import count_bytes
-from service.tables.layout import Layout, rows_of
+from pente.tables.counting import count_bytes
+from pente.tables.layout import Layout, rows_of
 
 Types = Mapping[int, type[pl.DataType]]
 

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from pente.model.refusals import invalid, quoted
-from service.tables.table import Reading, Table
+from pente.tables.table import Reading, Table
 
 _PLAIN = re.compile(r"([-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?")
 # A point that cannot be a thousands mark.

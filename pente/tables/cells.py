@@ -7,8 +7,8 @@ import polars as pl
 
 from pente.model.records import Floats
 from pente.model.refusals import invalid, quoted
-from service.tables import dates, numbers
-from service.tables.table import Reading, Table
+from pente.tables import dates, numbers
+from pente.tables.table import Reading, Table
 
 _MISSING = (
     "",

@@ -14,10 +14,10 @@ from typing import Any
 import polars as pl
 
 from pente.model.refusals import Refusal, check_size, invalid, quoted
-from service.tables import layout, numbers, scanning
-from service.tables.counting import count_bytes
-from service.tables.layout import Layout
-from service.tables.table import Columns, Reading, Table, choose_columns, split
+from pente.tables import layout, numbers, scanning
+from pente.tables.counting import count_bytes
+from pente.tables.layout import Layout
+from pente.tables.table import Columns, Reading, Table, choose_columns, split
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 _USUAL_GAPS = ("NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "NaN", "nan")

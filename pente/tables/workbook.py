@@ -11,8 +11,8 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from pente.model.refusals import Refusal, check_limit, invalid, quoted
-from service.tables import delimited
-from service.tables.table import Reading, Table, fold
+from pente.tables import delimited
+from pente.tables.table import Reading, Table, fold
 
 _REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]*[0-9]+["']"""
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from pente.model.datasets import offsets_of
 from pente.model.refusals import Refusal, check_limit, check_size, invalid
-from service.tables.table import Columns, Reading, Table, choose_columns, split
+from pente.tables.table import Columns, Reading, Table, choose_columns, split
 
 _PIECE_VALUES = 2**21
 

@@ -10,7 +10,7 @@ from itertools import dropwhile, islice
 from typing import Any
 
 from pente.model.refusals import invalid, quoted
-from service.tables.table import Reading, fold
+from pente.tables.table import Reading, fold
 
 # A comma comes late, as it is also a decimal mark.
 _DELIMITERS = ("\t", ";", "|", ",", " ")

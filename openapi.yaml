@@ -218,6 +218,14 @@ paths:
           maximum: 1000000000
         required: false
       - in: query
+        name: max_rows
+        description: How many rows of data the table has.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000000000000
+        required: false
+      - in: query
         name: sheet
         description: A workbook's sheet, by name or by number from 1.
         schema:
@@ -594,6 +602,14 @@ paths:
           type: integer
           minimum: 0
           maximum: 1000000000
+        required: false
+      - in: query
+        name: max_rows
+        description: How many rows of data the table has.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000000000000
         required: false
       - in: query
         name: sheet

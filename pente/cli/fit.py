@@ -49,6 +49,7 @@ _NOT_USABLE, _INTERRUPTED = 3, 130
 @click.option("--thousands", help="The mark between thousands.")
 @click.option("--date-format", help="Such as %d/%m/%Y.")
 @click.option("--skip-rows", type=int)
+@click.option("--max-rows", type=int, help="How many rows of data the table has.")
 @click.option("--sheet", help="A workbook's sheet, by name or number.")
 @click.option("--missing-values", multiple=True, help="Another spelling of a missing value.")
 @click.option("--header/--no-header", default=None, help="Without one, columns are 1, 2, ...")

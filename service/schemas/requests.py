@@ -141,6 +141,9 @@ class FitFileQuery(Query, OptionFields):
     thousands = choice((",", ".", " ", "'", ""), "The mark between thousands. By default detected.")
     date_format = text("A strftime pattern such as `%d/%m/%Y`. By default detected.")
     skip_rows = Whole(validate=Range(0, 10**9), metadata=about("Lines to pass over at the top."))
+    max_rows = Whole(
+        validate=Range(1, 10**12), metadata=about("How many rows of data the table has.")
+    )
     sheet = text("A workbook's sheet, by name or by number from 1.")
     missing_values = Several(
         fields.String(), metadata=about("More spellings of a missing value, beside `NA` and such.")

@@ -25,6 +25,7 @@ class Spec:
     weighted: bool
     target: str = "y"
     dates: list[str] = field(default_factory=list)  # which of those names were dates
+    durations: list[str] = field(default_factory=list)  # and which were lengths of time
     group_by: list[str] = field(default_factory=list)
     label: str | None = None
     webhook_url: str | None = None
@@ -37,6 +38,12 @@ class Spec:
     @property
     def column_names(self) -> list[str]:
         return column_names(self.features, self.options.degree)
+
+    @property
+    def units(self) -> dict[str, str]:
+        """What each column counts, if it was not sent as plain numbers."""
+        dated = dict.fromkeys(self.dates, "days since 1970-01-01")
+        return dated | dict.fromkeys(self.durations, "days")
 
     @property
     def inputs(self) -> int:

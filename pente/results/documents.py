@@ -12,7 +12,6 @@ from pente.results import advice, inference
 
 Document = dict[str, Any]
 
-DATE_UNIT = "days since 1970-01-01"
 WORKER_LOST = {
     "code": "worker_lost",
     "detail": "Workers were lost three times in a row on this work. It may need more memory.",
@@ -88,7 +87,7 @@ def _batch_state(job: Job) -> tuple[Document, Document | None, Document | None]:
         "usable": job.counts.get("usable", 0),
         "stop_reasons": {reason: job.counts.get(reason, 0) for reason in STOP_REASONS},
         "feature_names": job.spec.column_names,
-        "units": dict.fromkeys(job.spec.dates, DATE_UNIT),
+        "units": job.spec.units,
     }
     return {"fraction": fraction, **counts}, None, result if job.has_ended else None
 
@@ -112,7 +111,7 @@ def result_documents(
     scalars = {**figures, **warnings, "rows_dropped": figures["rows_dropped"]}
     names = list(scalars)
     rows = zip(*(column.tolist() for column in scalars.values()), strict=True)
-    shared = {"feature_names": spec.column_names, "units": dict.fromkeys(spec.dates, DATE_UNIT)}
+    shared = {"feature_names": spec.column_names, "units": spec.units}
     return [
         shared | _result(dict(zip(names, row, strict=True)), estimates, tested, spec)
         for row, estimates, tested in zip(

@@ -3,7 +3,7 @@ FROM python:3.13-slim
 ENV PYTHONUNBUFFERED=1
 WORKDIR /src
 COPY requirements/run.txt .
-RUN pip install --no-cache-dir --requirement run.txt
+RUN pip install --no-cache-dir --only-binary :all: --requirement run.txt
 COPY pyproject.toml README.md ./
 COPY pente pente
 COPY service service

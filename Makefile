@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench soak openapi pins clean
+.PHONY: run test lint bench soak openapi pins wheels clean
 
 run: .venv/run.stamp
 	$(BIN)/pente serve $(ARGS)
@@ -25,12 +25,21 @@ soak: .venv/dev.stamp
 openapi: .venv/run.stamp
 	$(BIN)/python -m service > openapi.yaml
 
-# Needs uv. It keeps the versions already pinned, unless ARGS=--upgrade.
-PIN = uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
-pins:
+# This keeps the versions already pinned, unless ARGS=--upgrade.
+PIN = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
+pins: .venv/dev.stamp
 	$(PIN) --all-extras -o requirements/bench.txt
 	$(PIN) --extra dev -c requirements/bench.txt -o requirements/dev.txt
 	$(PIN) -c requirements/bench.txt -o requirements/run.txt
+
+# Users have no compiler, so every pin must have a wheel wherever Pente runs.
+wheels: .venv/dev.stamp
+	for platform in x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin; do \
+	  for python in 3.11 3.12 3.13 3.14; do \
+	    $(BIN)/uv pip compile requirements/run.txt --quiet --only-binary :all: \
+	      --python-platform $$platform --python-version $$python > /dev/null || exit; \
+	  done; \
+	done
 
 clean:
 	rm -rf .venv
@@ -39,6 +48,6 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/%.stamp: requirements/%.txt pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --requirement $<
+	$(BIN)/pip install --quiet --only-binary :all: --requirement $<
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@

@@ -32,6 +32,7 @@ class Settings:
     api_processes: int = field(default_factory=lambda: min(_cores(), 4))
     worker_concurrency: int = field(default_factory=_cores)
     lease_seconds: int = 8
+    stall_seconds: int = 30
 
     max_body_bytes: int = 512 * 2**20
     max_values: int = 100_000_000

@@ -6,20 +6,22 @@ import logging
 import os
 import shutil
 import tempfile
+import threading
 from http import HTTPStatus
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 from gunicorn.http.errors import ParseException
-from gunicorn.util import write_nonblock
 from gunicorn.workers.gthread import ThreadWorker
 
 from pente.model.refusals import Refusal
 from pente.settings import Settings
+from service.callers import Caller, Patience
 from service.problems import MEDIA_TYPE, crashed, problem_body
 
-# Threads that neither waiting callers nor uploads can take.
+_STALLED_THREADS = 64
+# Threads that neither waiting callers, stalled callers nor uploads can take.
 _SPARE_THREADS = 32
 
 
@@ -31,6 +33,32 @@ class _Logger(Logger):  # type: ignore[misc]
 
 
 class _Worker(ThreadWorker):  # type: ignore[misc]
+    """gunicorn's threaded worker would wait for a caller for ever. This one has limits."""
+
+    def enqueue_req(self, conn: Any) -> None:
+        if not isinstance(conn.sock, Caller):
+            conn.sock = Caller(conn.sock, self.app.patience)
+            conn.data_ready = True  # the wait for the first byte is part of the wait for the head
+        super().enqueue_req(conn)
+
+    def handle(self, conn: Any) -> bool:
+        with conn.sock.exchange():
+            keep_alive = super().handle(conn)
+        if not keep_alive:
+            conn.sock.hang_up()
+        return keep_alive
+
+    def handle_request(self, req: Any, conn: Any) -> bool:
+        conn.sock.end_head(req.uri)
+        return super().handle_request(req, conn)
+
+    def finish_request(self, conn: Any, fs: Any) -> None:
+        """gunicorn would hang up here, where a caller that lingers holds up every other."""
+        if conn.sock.fileno() < 0:
+            self.nr_conns -= 1
+        else:
+            super().finish_request(conn, fs)
+
     def handle_error(self, _request: Any, client: Any, _address: Any, error: Exception) -> None:
         """Answer what never reached Flask. gunicorn would send HTML, and log the request's text."""
         cause = type(error).__name__
@@ -44,12 +72,13 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
             f"Content-Length: {len(body)}\r\n\r\n"
         )
         with contextlib.suppress(OSError):
-            write_nonblock(client, head.encode() + body)
+            client.sendall(head.encode() + body)
 
 
 class _Server(BaseApplication):  # type: ignore[misc]
     def __init__(self, settings: Settings, options: dict[str, Any]) -> None:
         self._settings, self._options = settings, options
+        self.patience = Patience(settings.stall_seconds, threading.Semaphore(_STALLED_THREADS))
         super().__init__()
 
     def load_config(self) -> None:
@@ -73,14 +102,15 @@ def run(settings: Settings, listener: int) -> None:
         "bind": f"fd://{listener}",
         "workers": settings.api_processes,
         "worker_class": _Worker,
-        "threads": settings.max_waiters + settings.max_uploads + _SPARE_THREADS,
+        "threads": settings.max_waiters + settings.max_uploads + _STALLED_THREADS + _SPARE_THREADS,
         "preload_app": True,
         "keepalive": 75,
         "timeout": 120,
         "graceful_timeout": 3,
-        # With this parser, 0 allows 1 MiB. The most otherwise, 8 KiB, cannot name 500 columns.
-        "http_parser": "fast",
+        "http_parser": "python",
+        # `Caller` sets the limit. gunicorn's highest, 8 KiB, cannot name 500 columns.
         "limit_request_line": 0,
+        "sendfile": False,  # which would go around `Caller`
         "logger_class": _Logger,
         "control_socket_disable": True,
         "on_exit": lambda _arbiter: shutil.rmtree(metrics_dir, ignore_errors=True),

@@ -14,12 +14,12 @@ from flask import request
 from pente.model.refusals import Refusal, check_limit
 from pente.settings import Settings
 from pente.tables.counting import count_bytes
+from service.callers import Stalled
 from service.context import shared
 
 _SMALL_BYTES = 2**18  # a body this small costs too little to ration
 _PIECE_BYTES = 2**20
 _SLOT_WAIT_SECONDS = 1
-_SILENCE_SECONDS = 30
 
 
 @contextmanager
@@ -52,15 +52,12 @@ def received() -> Iterator[bytes]:
 
 
 def _receive(settings: Settings, length: int | None) -> bytes:
-    socket = request.environ["gunicorn.socket"]
-    socket.settimeout(_SILENCE_SECONDS)
     try:
-        # Werkzeug's wrapper would cut an oversized chunked body short without a word.
-        body = _read(request.environ["wsgi.input"], settings, "bytes in the body")
+        body = _read(request.stream, settings, "bytes in the body")
+    except Stalled as error:
+        raise Refusal(400, "The body stopped, or came too slowly (PENTE_STALL_SECONDS).") from error
     except OSError as error:
         raise Refusal(400, "The body did not arrive whole.") from error
-    finally:
-        socket.settimeout(None)
     if length is not None and len(body) < length:
         raise Refusal(400, f"The body ended after {len(body):,} of {length:,} bytes.")
     return body

@@ -22,7 +22,7 @@ class Number(fields.Float):
         return float(value)
 
 
-class Whole(fields.Integer):
+class WholeNumber(fields.Integer):
     def _deserialize(self, value: Any, *_arguments: Any, **_named: Any) -> int:
         if type(value) not in (int, float) or value % 1 != 0:
             raise ValidationError(f"Must be a whole number, not {quoted(str_if_odd(value))}.")
@@ -36,7 +36,7 @@ class Flag(fields.Boolean):
         return value
 
 
-class Several(fields.List):  # type: ignore[type-arg]
+class BoundedList(fields.List):  # type: ignore[type-arg]
     """A list of options. Its length is checked first, as each item costs a microsecond."""
 
     def _deserialize(self, value: Any, *arguments: Any, **named: Any) -> Any:
@@ -136,6 +136,6 @@ def _typed(field: Any, written: str) -> Any:
     if isinstance(field, Flag):
         return _TRUTH.get(written.lower(), written)
     try:
-        return float(written) if isinstance(field, Number | Whole) else written
+        return float(written) if isinstance(field, Number | WholeNumber) else written
     except ValueError:
         return written

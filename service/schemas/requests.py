@@ -10,12 +10,12 @@ from pente.options import FIXED_STEP_METHODS, MAX_COLUMNS, METHODS, Options
 from service.schemas.base import (
     MAX_TEXT,
     Array,
+    BoundedList,
     Flag,
     Number,
     Query,
-    Several,
     Strict,
-    Whole,
+    WholeNumber,
     about,
     choice,
     text,
@@ -32,9 +32,9 @@ def _value_or_row(cell: dict[str, Any]) -> dict[str, Any]:
     return {"anyOf": [cell, {"type": "array", "items": cell}]}
 
 
-def _names(description: str, **named: Any) -> Several:
+def _names(description: str, **named: Any) -> BoundedList:
     name = fields.String(validate=Length(1, MAX_TEXT))
-    return Several(name, metadata=about(description), **named)
+    return BoundedList(name, metadata=about(description), **named)
 
 
 class OptionFields(Strict):
@@ -54,7 +54,7 @@ class OptionFields(Strict):
     standardize = Flag(
         metadata=about("Descend on centred, scaled features. True unless `learning_rate` is given.")
     )
-    max_iterations = Whole(
+    max_iterations = WholeNumber(
         validate=Range(0, 10**12),
         metadata=about(f"The most steps to take; {_DEFAULT.max_iterations:,} by default."),
     )
@@ -67,13 +67,13 @@ class OptionFields(Strict):
         validate=_POSITIVE,
         metadata=about(f"Seconds of descent for each dataset; {_DEFAULT.time_limit:g} by default."),
     )
-    initial_coefficients = Several(
+    initial_coefficients = BoundedList(
         Number(), allow_none=True, metadata=about("Where to start, in your units; else zeros.")
     )
     initial_intercept = Number(metadata=about("Where to start, in your units; else zero."))
     fit_intercept = Flag(metadata=about("False holds the intercept at 0."))
     l2 = Number(validate=Range(0), metadata=about("The ridge penalty; 0 by default."))
-    degree = Whole(
+    degree = WholeNumber(
         validate=Range(1, MAX_COLUMNS), metadata=about("Fit powers 1 to this of each feature.")
     )
     missing = choice(("drop", "reject"), "What to do with a row that lacks a value; else `drop`.")
@@ -140,12 +140,14 @@ class FitFileQuery(Query, OptionFields):
     decimal = choice((".", ","), "The decimal mark. By default detected.")
     thousands = choice((",", ".", " ", "'", ""), "The mark between thousands. By default detected.")
     date_format = text("A strftime pattern such as `%d/%m/%Y`. By default detected.")
-    skip_rows = Whole(validate=Range(0, 10**9), metadata=about("Lines to pass over at the top."))
-    max_rows = Whole(
+    skip_rows = WholeNumber(
+        validate=Range(0, 10**9), metadata=about("Lines to pass over at the top.")
+    )
+    max_rows = WholeNumber(
         validate=Range(1, 10**12), metadata=about("How many rows of data the table has.")
     )
     sheet = text("A workbook's sheet, by name or by number from 1.")
-    missing_values = Several(
+    missing_values = BoundedList(
         fields.String(), metadata=about("More spellings of a missing value, beside `NA` and such.")
     )
     header = Flag(metadata=about("False if no row names the columns, which are then 1, 2, …"))
@@ -157,7 +159,7 @@ class BatchFileQuery(FitFileQuery):
 
 class JobsQuery(Query):
     status = choice(STATUSES, "Only jobs in this state.")
-    limit = Whole(validate=Range(1, 1000), load_default=50)
+    limit = WholeNumber(validate=Range(1, 1000), load_default=50)
     cursor = text(_CURSOR)
 
 
@@ -167,16 +169,18 @@ class PageQuery(Query):
 
 
 class ResultsQuery(Query):
-    key = Several(fields.String(), metadata=about("Only the items with these keys."))
+    key = BoundedList(fields.String(), metadata=about("Only the items with these keys."))
     status = choice(STATUSES[2:], "Only items in this state.")
     usable = Flag(metadata=about("Only the items that are, or are not, usable."))
     cursor = text(_CURSOR)
     format = choice(("json", "jsonl", "csv", "parquet"), "`json` is paged.", load_default="json")
-    limit = Whole(validate=Range(1, 10_000), metadata=about("Items a page; 1,000 by default."))
+    limit = WholeNumber(
+        validate=Range(1, 10_000), metadata=about("Items a page; 1,000 by default.")
+    )
 
 
 class PlotQuery(Query):
-    compare = Several(
+    compare = BoundedList(
         fields.String(), validate=Length(max=8), metadata=about("Other fits' IDs, to overlay.")
     )
     key = fields.String(metadata=about("Which item of a batch to draw."))

@@ -1,9 +1,11 @@
 """Bad input gets a refusal that names the cause, and queues nothing."""
 
 import gzip
+from urllib.parse import urlencode
 
 import pytest
 
+from service.schemas.requests import BatchFileQuery, NamedFeatures
 from tests.samples import POINTS
 
 JSON = {"Content-Type": "application/json"}
@@ -123,3 +125,26 @@ def test_a_request_head_past_the_limit_is_a_problem_and_stays_out_of_the_log(api
     reply = api.call("GET", "/v1/jobs", headers={"Authorization": "Bearer private" * 1000})
     assert reply.status == 400 and "too long" in reply.detail
     assert "private" not in api.log
+
+
+@pytest.mark.parametrize("number", [10**25, -(10**25), 2**64, 10**400], ids=lambda n: len(str(n)))
+def test_a_very_long_integer_is_judged_alike_in_every_field(api, number):
+    """Each request also has a fault that is found later, so that none is accepted."""
+    rows = {"x": [1], "y": [1]}
+    for name in NamedFeatures().fields:
+        for value in (number, [number]):
+            options = {"webhook_url": "nowhere", name: value}
+            fit = api.call("POST", "/v1/fits", rows | options)
+            batch = api.call("POST", "/v1/batches", {"datasets": [rows], **options})
+            assert fit.status == batch.status and fit.status in (400, 422), name
+            assert fit.status == 400 or fit.detail == batch.detail
+    for name in BatchFileQuery().fields:
+        path = "/v1/batches?" + urlencode({"y": "absent", "group_by": "g", name: number})
+        assert api.call("POST", path, "g,a\n1,2\n", {"Content-Type": "text/csv"}).status == 422, (
+            name
+        )
+    for datasets in (number, [number], [rows | {"key": number}], [rows | {"x": number}]):
+        reply = api.call("POST", "/v1/batches", {"datasets": datasets, "webhook_url": "nowhere"})
+        assert reply.status in (400, 422)
+    for name in ("limit", "cursor", "status"):
+        assert api.get("/v1/jobs", **{name: number}).status == 422

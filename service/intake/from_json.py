@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import orjson
 
 from pente.model.datasets import offsets_of
 from pente.model.jobs import Spec
@@ -25,7 +26,7 @@ _ONE = np.ones(1).tobytes()
 _Outline = msgspec.defstruct(
     "_Outline",
     [
-        (name, list[msgspec.Raw] if name == "datasets" else Any, msgspec.UNSET)
+        (name, list[msgspec.Raw] if name == "datasets" else msgspec.Raw, msgspec.UNSET)
         for name in _BATCH.fields
     ],
     forbid_unknown_fields=True,
@@ -90,12 +91,20 @@ def read(body: bytes, kind: str, settings: Settings) -> tuple[Spec, Unscreened]:
 
 
 def _outline(body: bytes) -> dict[str, Any] | None:
-    """None if anything is amiss, which the whole parse and the schema then put into words."""
+    """None if anything is amiss, which the whole parse and the schema then put into words.
+
+    msgspec only finds where each value lies. orjson reads them all, as on every other endpoint:
+    the two differ on what they make of a very long number.
+    """
     try:
         given = msgspec.structs.asdict(msgspec.json.decode(body, type=_Outline))
-    except (msgspec.MsgspecError, RecursionError, UnicodeError):
+        return {
+            name: orjson.loads(memoryview(value)) if isinstance(value, msgspec.Raw) else value
+            for name, value in given.items()
+            if value is not msgspec.UNSET
+        }
+    except (msgspec.MsgspecError, orjson.JSONDecodeError, RecursionError, UnicodeError):
         return None
-    return {name: value for name, value in given.items() if value is not msgspec.UNSET}
 
 
 def _each_dataset(datasets: list[Any], keys: list[str]) -> Iterator[dict[str, Any]]:

@@ -36,7 +36,7 @@ paths:
         required: false
       - in: query
         name: momentum
-        description: For the `momentum` method. By default chosen from the spectrum.
+        description: For the momentum method. By default chosen from the spectrum.
         schema:
           type:
           - number
@@ -165,6 +165,7 @@ paths:
         description: The column to predict. Required with a file.
         schema:
           type: string
+          minLength: 1
           maxLength: 1000
         required: false
       - in: query
@@ -172,6 +173,7 @@ paths:
         description: A column of weights.
         schema:
           type: string
+          minLength: 1
           maxLength: 1000
         required: false
       - in: query
@@ -239,6 +241,7 @@ paths:
           type: array
           items:
             type: string
+            maxLength: 1000
         required: false
         explode: true
         style: form
@@ -422,7 +425,7 @@ paths:
         required: false
       - in: query
         name: momentum
-        description: For the `momentum` method. By default chosen from the spectrum.
+        description: For the momentum method. By default chosen from the spectrum.
         schema:
           type:
           - number
@@ -551,6 +554,7 @@ paths:
         description: The column to predict. Required with a file.
         schema:
           type: string
+          minLength: 1
           maxLength: 1000
         required: false
       - in: query
@@ -558,6 +562,7 @@ paths:
         description: A column of weights.
         schema:
           type: string
+          minLength: 1
           maxLength: 1000
         required: false
       - in: query
@@ -625,6 +630,7 @@ paths:
           type: array
           items:
             type: string
+            maxLength: 1000
         required: false
         explode: true
         style: form
@@ -636,7 +642,7 @@ paths:
         required: false
       - in: query
         name: group_by
-        description: The columns whose cells tell datasets apart. Required with a file.
+        description: The columns whose cells tell a batch's datasets apart.
         schema:
           type: array
           items:
@@ -2073,7 +2079,7 @@ components:
           - 'null'
           minimum: 0.0
           maximum: 1.0
-          description: For the `momentum` method. By default chosen from the spectrum.
+          description: For the momentum method. By default chosen from the spectrum.
         standardize:
           type: boolean
           description: Descend on centred, scaled features. True unless `learning_rate` is given.
@@ -2203,7 +2209,7 @@ components:
           - 'null'
           minimum: 0.0
           maximum: 1.0
-          description: For the `momentum` method. By default chosen from the spectrum.
+          description: For the momentum method. By default chosen from the spectrum.
         standardize:
           type: boolean
           description: Descend on centred, scaled features. True unless `learning_rate` is given.

@@ -1,31 +1,161 @@
-"""What a caller asks of a fit, with every default filled in."""
+"""Every option, declared once. The request schemas and the command's flags are made from these.
 
-from dataclasses import dataclass
+An option is a field of one of the dataclasses below. Its annotation says what it takes: `bool`,
+`int`, `float`, `str`, a list of one of them, or `float | str` (a number, or else a word among its
+`choices`, or else any text such as a column's name). With `| None`, JSON may send null for it.
+"""
+
+from dataclasses import dataclass, field, fields
+from types import NoneType, UnionType
+from typing import Any, TypeVar, get_args, get_origin
 
 METHODS = ("gradient_descent", "sequential", "momentum", "line_search", "conjugate_gradient")
 FIXED_STEP_METHODS = METHODS[:3]
 MAX_COLUMNS = 500
 MAX_HISTORY = 1000
 
+_Default = TypeVar("_Default")
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """One option, as the schemas and the flags need it."""
+
+    name: str
+    kinds: frozenset[type]  # of its value, or of each item if it is a list
+    is_list: bool
+    is_nullable: bool
+    description: str
+    choices: tuple[str, ...] = ()
+    above: float | None = None
+    at_least: float | None = None
+    below: float | None = None
+    at_most: float | None = None
+    is_column: bool = False  # whether its text names a column
+    placeholder: str | None = None  # what stands for the value in the command's help
+
+
+def option(default: _Default, description: str, **rules: Any) -> _Default:
+    """A dataclass field that is an option. `rules` are the fields of `Option` with a default.
+
+    The description is a format string, which may show the `{default}`.
+    """
+    description = description.format(default=default)
+    return field(default=default, metadata={"description": description, **rules})
+
+
+def declared(*groups: type) -> list[Option]:
+    """The options of these dataclasses, in order."""
+    found = []
+    for entry in (entry for group in groups for entry in fields(group)):
+        allowed = set(get_args(entry.type) if isinstance(entry.type, UnionType) else [entry.type])
+        kinds: set[Any] = allowed - {NoneType}
+        items = {get_args(kind)[0] for kind in kinds if get_origin(kind) is list}
+        is_list, is_nullable = bool(items), NoneType in allowed
+        found.append(
+            Option(entry.name, frozenset(items or kinds), is_list, is_nullable, **entry.metadata)
+        )
+    return found
+
 
 @dataclass(frozen=True, slots=True)
 class Options:
     """The hyperparameters of a job. `None` leaves the choice to the descent."""
 
-    method: str = "conjugate_gradient"
-    learning_rate: float | None = None
-    momentum: float | None = None
-    standardize: bool = True
-    max_iterations: int = 100_000
-    tolerance: float | None = None
-    time_limit: float = 600.0
-    initial_coefficients: list[float] | None = None
-    initial_intercept: float = 0.0
-    fit_intercept: bool = True
-    l2: float = 0.0
-    degree: int = 1
-    missing: str = "drop"
-    confidence: float = 0.95
+    method: str = option(
+        "conjugate_gradient",
+        "By default `gradient_descent` with a `learning_rate`, else `conjugate_gradient`.",
+        choices=METHODS,
+    )
+    learning_rate: float | None = option(
+        None, "For fixed-step methods. By default chosen from the Hessian's spectrum.", above=0
+    )
+    momentum: float | None = option(
+        None, "For the momentum method. By default chosen from the spectrum.", at_least=0, below=1
+    )
+    standardize: bool = option(
+        True, "Descend on centred, scaled features. True unless `learning_rate` is given."
+    )
+    max_iterations: int = option(
+        100_000, "The most steps to take; {default:,} by default.", at_least=0, at_most=10**12
+    )
+    tolerance: float | None = option(
+        None, "Stop at this gradient norm. By default the rule is free of scale.", at_least=0
+    )
+    time_limit: float = option(
+        600.0,
+        "Seconds of descent for each dataset; {default:g} by default.",
+        above=0,
+        placeholder="SECONDS",
+    )
+    initial_coefficients: list[float] | None = option(
+        None, "Where to start, in your units; else zeros."
+    )
+    initial_intercept: float = option(0.0, "Where to start, in your units; else zero.")
+    fit_intercept: bool = option(True, "False holds the intercept at 0.")
+    l2: float = option(0.0, "The ridge penalty; {default:g} by default.", at_least=0)
+    degree: int = option(
+        1, "Fit powers 1 to this of each feature.", at_least=1, at_most=MAX_COLUMNS
+    )
+    missing: str = option(
+        "drop",
+        "What to do with a row that lacks a value; else `{default}`.",
+        choices=("drop", "reject"),
+    )
+    confidence: float = option(
+        0.95, "The level of intervals; {default} by default.", above=0, below=1
+    )
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    """What concerns the job, and has no bearing on the fit."""
+
+    webhook_url: str | None = option(
+        None, "Gets the ended job as a Standard Webhooks event.", placeholder="URL"
+    )
+    label: str | None = option(None, "Your own text, echoed in the job.")
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """Which columns of a table to use."""
+
+    x: list[str] | None = option(
+        None,
+        "Feature columns; `*` is every other column. Optional if there is just one.",
+        is_column=True,
+    )
+    y: str | None = option(None, "The column to predict. Required with a file.", is_column=True)
+    weights: str | None = option(None, "A column of weights.", is_column=True)
+    group_by: list[str] | None = option(
+        None, "The columns whose cells tell a batch's datasets apart.", is_column=True
+    )
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    """What settles a file that could be read in two ways."""
+
+    delimiter: str | None = option(
+        None, "The character between cells, or `tab` or `space`. By default detected."
+    )
+    decimal: str | None = option(None, "The decimal mark. By default detected.", choices=(".", ","))
+    thousands: str | None = option(
+        None, "The mark between thousands. By default detected.", choices=(",", ".", " ", "'", "")
+    )
+    date_format: str | None = option(
+        None, "A strftime pattern such as `%d/%m/%Y`. By default detected."
+    )
+    skip_rows: int = option(0, "Lines to pass over at the top.", at_least=0, at_most=10**9)
+    max_rows: int | None = option(
+        None, "How many rows of data the table has.", at_least=1, at_most=10**12
+    )
+    sheet: str | None = option(None, "A workbook's sheet, by name or by number from 1.")
+    missing_values: list[str] | None = option(
+        None, "More spellings of a missing value, beside `NA` and such."
+    )
+    header: bool | None = option(None, "False if no row names the columns, which are then 1, 2, …")
 
 
 def column_names(features: list[str], degree: int) -> list[str]:

@@ -96,3 +96,12 @@ def test_ctrl_c_cancels_the_job(api, command):
         until(lambda: api.job(job["id"])["progress"]["iterations"] > 10**7)
         process.send_signal(signal.SIGINT)
     assert (process.returncode, api.job(job["id"])["status"]) == (130, "canceled")
+
+
+def test_refusals_and_warnings_name_flags(command):
+    assert "--learning-rate: Must be greater" in run(*command, "--learning-rate", "0").stderr
+    assert "Lower --learning-rate" in run(*command, "--learning-rate", "5").stdout.replace("`", "")
+    assert 'no column "skip_rows"' in run(*command, "--weights", "skip_rows").stderr
+    command[2].write_bytes("é,[bold]x,y\n1,2,3\n".encode("latin-1"))
+    refusal = run(*command).stderr
+    assert "--charset latin-1" in refusal and "Content-Type" not in refusal

@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 from pente import text
+from pente.cli.flags import with_flags
 from pente.client import Client, Document
 from pente.text import counted, number, printable
 
@@ -76,7 +77,7 @@ def show_fit(result: Document) -> None:
     for name, unit in result["units"].items():
         console.print(f"{printable(name)} counts {unit}.")
     for warning in result["warnings"]:
-        console.print(f"Warning: {warning['message']}", style="yellow")
+        console.print(f"Warning: {with_flags(warning['message'])}", style="yellow")
 
 
 def show_batch(client: Client, job: Document, saved: Path | None) -> None:
@@ -97,7 +98,8 @@ def show_batch(client: Client, job: Document, saved: Path | None) -> None:
         if fitted := item["result"]:
             slopes = (fitted["coefficients"] or figures)[: len(names)]
             figures = [fitted["intercept"], *slopes, fitted["statistics"]["r_squared"]]
-        table.add_row(printable(item["key"]), *map(number, figures), text.trouble(item))
+        notes = with_flags(text.trouble(item))
+        table.add_row(printable(item["key"]), *map(number, figures), notes)
     if table.row_count:
         console.print()
         console.print(table)

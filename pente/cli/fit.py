@@ -8,20 +8,16 @@ from typing import Any
 import click
 import orjson
 
+from pente.cli.flags import FIT_OPTIONS, flags, with_flags
 from pente.client import DEFAULT_URL, Client, Document
-from pente.errors import PenteError
+from pente.errors import ApiError, PenteError
 from pente.media import RESULT_TYPES
-from pente.options import METHODS
 
 _NOT_USABLE, _INTERRUPTED = 3, 130
 
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("-x", multiple=True, metavar="COL", help="A feature; '*' is every other column.")
-@click.option("-y", required=True, metavar="COL", help="The column to predict.")
-@click.option("--group-by", multiple=True, metavar="COL", help="Fit each group on its own.")
-@click.option("--weights", metavar="COL", help="A column of weights.")
 @click.option(
     "-o",
     "--output",
@@ -29,31 +25,7 @@ _NOT_USABLE, _INTERRUPTED = 3, 130
     help="Save the results as .csv, .parquet, .jsonl or .json.",
 )
 @click.option("--url", help=f"The server.  [default: PENTE_URL, or {DEFAULT_URL}]")
-@click.option("--method", type=click.Choice(METHODS))
-@click.option("--learning-rate", type=float)
-@click.option("--momentum", type=float)
-@click.option("--standardize/--no-standardize", default=None)
-@click.option("--max-iterations", type=float, metavar="INTEGER")
-@click.option("--tolerance", type=float)
-@click.option("--time-limit", type=float, metavar="SECONDS")
-@click.option("--initial-coefficients", type=float, multiple=True)
-@click.option("--initial-intercept", type=float)
-@click.option("--fit-intercept/--no-fit-intercept", default=None)
-@click.option("--l2", type=float, help="The ridge penalty.")
-@click.option("--degree", type=int, help="Fit powers 1 to this of each feature.")
-@click.option("--missing", type=click.Choice(["drop", "reject"]))
-@click.option("--confidence", type=float)
-@click.option("--label", help="Your own text, shown with the job.")
-@click.option("--delimiter")
-@click.option("--decimal", help="The decimal mark.")
-@click.option("--thousands", help="The mark between thousands.")
-@click.option("--date-format", help="Such as %d/%m/%Y.")
-@click.option("--skip-rows", type=int)
-@click.option("--max-rows", type=int, help="How many rows of data the table has.")
-@click.option("--sheet", help="A workbook's sheet, by name or number.")
-@click.option("--missing-values", multiple=True, help="Another spelling of a missing value.")
-@click.option("--header/--no-header", default=None, help="Without one, columns are 1, 2, ...")
-@click.option("--charset", help="If not UTF-8.")
+@flags(FIT_OPTIONS, required=("y",))
 def fit(file: Path, output: Path | None, url: str | None, **options: Any) -> None:
     """Fit a CSV, TSV, Parquet or xlsx FILE on a running server.
 
@@ -71,6 +43,8 @@ def fit(file: Path, output: Path | None, url: str | None, **options: Any) -> Non
             job = client.fit_file(file, wait=False, **options)
             with display.progress_bar() as show:
                 job = client.wait(job, on_progress=show)
+        except ApiError as refusal:
+            raise PenteError(with_flags(refusal.detail)) from refusal
         except KeyboardInterrupt:
             if job:
                 click.echo(f"Job {job['id']}: {client.cancel(job)['status']}.", err=True)

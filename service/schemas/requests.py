@@ -6,13 +6,12 @@ from marshmallow import ValidationError, fields
 from marshmallow.validate import Length, Range
 
 from pente.model.jobs import STATUSES
-from pente.options import FIXED_STEP_METHODS, MAX_COLUMNS, METHODS, Options
+from pente.options import FIXED_STEP_METHODS, ColumnOptions, JobOptions, Options, ReadingOptions
 from service.schemas.base import (
     MAX_TEXT,
     Array,
     BoundedList,
     Flag,
-    Number,
     Query,
     Strict,
     WholeNumber,
@@ -20,9 +19,8 @@ from service.schemas.base import (
     choice,
     text,
 )
+from service.schemas.options import fields_of
 
-_DEFAULT = Options()
-_POSITIVE = Range(0, min_inclusive=False)
 _CELL = {"type": ["number", "null"]}
 _POINT = {"type": ["number", "string"]}
 _CURSOR = "The `next_cursor` of the page before."
@@ -32,57 +30,9 @@ def _value_or_row(cell: dict[str, Any]) -> dict[str, Any]:
     return {"anyOf": [cell, {"type": "array", "items": cell}]}
 
 
-def _names(description: str, **named: Any) -> BoundedList:
-    name = fields.String(validate=Length(1, MAX_TEXT))
-    return BoundedList(name, metadata=about(description), **named)
-
-
 class OptionFields(Strict):
-    method = choice(
-        METHODS, "By default `gradient_descent` with a `learning_rate`, else `conjugate_gradient`."
-    )
-    learning_rate = Number(
-        validate=_POSITIVE,
-        allow_none=True,
-        metadata=about("For fixed-step methods. By default chosen from the Hessian's spectrum."),
-    )
-    momentum = Number(
-        validate=Range(0, 1, max_inclusive=False),
-        allow_none=True,
-        metadata=about("For the `momentum` method. By default chosen from the spectrum."),
-    )
-    standardize = Flag(
-        metadata=about("Descend on centred, scaled features. True unless `learning_rate` is given.")
-    )
-    max_iterations = WholeNumber(
-        validate=Range(0, 10**12),
-        metadata=about(f"The most steps to take; {_DEFAULT.max_iterations:,} by default."),
-    )
-    tolerance = Number(
-        validate=Range(0),
-        allow_none=True,
-        metadata=about("Stop at this gradient norm. By default the rule is free of scale."),
-    )
-    time_limit = Number(
-        validate=_POSITIVE,
-        metadata=about(f"Seconds of descent for each dataset; {_DEFAULT.time_limit:g} by default."),
-    )
-    initial_coefficients = BoundedList(
-        Number(), allow_none=True, metadata=about("Where to start, in your units; else zeros.")
-    )
-    initial_intercept = Number(metadata=about("Where to start, in your units; else zero."))
-    fit_intercept = Flag(metadata=about("False holds the intercept at 0."))
-    l2 = Number(validate=Range(0), metadata=about("The ridge penalty; 0 by default."))
-    degree = WholeNumber(
-        validate=Range(1, MAX_COLUMNS), metadata=about("Fit powers 1 to this of each feature.")
-    )
-    missing = choice(("drop", "reject"), "What to do with a row that lacks a value; else `drop`.")
-    confidence = Number(
-        validate=Range(0, 1, min_inclusive=False, max_inclusive=False),
-        metadata=about(f"The level of intervals; {_DEFAULT.confidence} by default."),
-    )
-    webhook_url = text("Gets the ended job as a Standard Webhooks event.", allow_none=True)
-    label = text("Your own text, echoed in the job.", allow_none=True)
+    class Meta:
+        include = fields_of(Options, JobOptions)
 
 
 def options_from(values: dict[str, Any], features: int) -> Options:
@@ -113,7 +63,11 @@ class RowFields(Strict):
 
 
 class NamedFeatures(OptionFields):
-    feature_names = _names("By default `x`, or `x1`, `x2` and so on.", allow_none=True)
+    feature_names = BoundedList(
+        fields.String(validate=Length(1, MAX_TEXT)),
+        allow_none=True,
+        metadata=about("By default `x`, or `x1`, `x2` and so on."),
+    )
 
 
 class FitRequest(RowFields, NamedFeatures):
@@ -132,29 +86,17 @@ class BatchRequest(NamedFeatures):
     )
 
 
+_FILE_FIELDS = fields_of(ColumnOptions, ReadingOptions, nullable=False)
+_GROUP_BY = _FILE_FIELDS.pop("group_by")
+
+
 class FitFileQuery(Query, OptionFields):
-    x = _names("Feature columns; `*` is every other column. Optional if there is just one.")
-    y = text("The column to predict. Required with a file.")
-    weights = text("A column of weights.")
-    delimiter = text("The character between cells, or `tab` or `space`. By default detected.")
-    decimal = choice((".", ","), "The decimal mark. By default detected.")
-    thousands = choice((",", ".", " ", "'", ""), "The mark between thousands. By default detected.")
-    date_format = text("A strftime pattern such as `%d/%m/%Y`. By default detected.")
-    skip_rows = WholeNumber(
-        validate=Range(0, 10**9), metadata=about("Lines to pass over at the top.")
-    )
-    max_rows = WholeNumber(
-        validate=Range(1, 10**12), metadata=about("How many rows of data the table has.")
-    )
-    sheet = text("A workbook's sheet, by name or by number from 1.")
-    missing_values = BoundedList(
-        fields.String(), metadata=about("More spellings of a missing value, beside `NA` and such.")
-    )
-    header = Flag(metadata=about("False if no row names the columns, which are then 1, 2, …"))
+    class Meta:
+        include = _FILE_FIELDS
 
 
 class BatchFileQuery(FitFileQuery):
-    group_by = _names("The columns whose cells tell datasets apart. Required with a file.")
+    group_by = _GROUP_BY
 
 
 class JobsQuery(Query):

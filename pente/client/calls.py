@@ -9,7 +9,8 @@ from urllib.parse import quote
 
 import orjson
 
-from pente.client.transport import Transport, encode
+from pente.client.encoding import encode
+from pente.client.transport import Transport
 from pente.errors import JobError, PenteError
 from pente.media import TABLE_TYPES
 

@@ -1,7 +1,7 @@
 """Fetch a batch's items."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from flask_smorest import Blueprint
 from pente.media import RESULT_TYPES
 from pente.model.jobs import Spec
 from pente.model.refusals import invalid
-from service import context, exports, items
+from service import context, downloads, exports, items
 from service.items import Items
 from service.openapi import content, endpoint
 from service.schemas import requests, responses
@@ -37,16 +37,18 @@ def get_results(query: dict[str, Any], job_id: str) -> Response:
     A single fit is a batch of one.
     """
     job, form = context.job_with_result(job_id), query["format"]
-    chunks = items.select(context.contents(job), query, requests.position(query.get("cursor")) or 0)
+    first = requests.position(query.get("cursor")) or 0
+    select = partial(items.select, context.contents(job), query, first)
     if form == "json":
-        return context.json_reply(_page(chunks, job.spec, query.get("limit", _PAGE)))
+        return context.json_reply(_page(select(), job.spec, query.get("limit", _PAGE)))
     for name in ("limit", "cursor"):
         if name in query:
             raise invalid(f"/{name}", f"{name} is for format=json. Other formats come whole.")
-    # Read the first now: once a reply has begun, it is too late to say that Redis is away.
-    chunks = chain(list(islice(chunks, 1)), chunks)
-    writers: Any = {"jsonl": _lines, "csv": exports.to_csv, "parquet": exports.to_parquet}
-    response = Response(writers[form](chunks, job.spec), mimetype=RESULT_TYPES[form])
+    if form == "parquet":
+        response = Response(exports.to_parquet(select(), job.spec), mimetype=RESULT_TYPES[form])
+    else:
+        write = _lines if form == "jsonl" else exports.to_csv
+        response = downloads.streamed(lambda: write(select(), job.spec), RESULT_TYPES[form])
     response.headers.add("Content-Disposition", "attachment", filename=f"{job.id}.{form}")
     return response
 

@@ -4,75 +4,75 @@ import base64
 import ipaddress
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import Field, dataclass, field, fields
+from typing import Annotated, Any, get_args
 
+import msgspec
+from msgspec import Meta
+
+from pente import keys
+from pente.cores import usable_cores
 from pente.errors import PenteError
 from pente.options import MAX_COLUMNS
 
-_LOG_LEVELS = ("debug", "info", "warning", "error")
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# Each description completes "PENTE_<NAME> must be".
+Count = Annotated[int, Meta(gt=0, lt=2**50, description="a positive whole number")]
+Columns = Annotated[int, Meta(gt=0, le=MAX_COLUMNS, description=f"from 1 to {MAX_COLUMNS}")]
+Seconds = Annotated[int, Meta(gt=0, le=2**32, description=f"whole seconds, from 1 to {2**32}")]
+Switch = Annotated[bool, Meta(description="true or false")]
+Names = tuple[str, ...]  # written with commas between
+LogLevel = Annotated[
+    str,
+    Meta(pattern="(?i)^(debug|info|warning|error)$", description="debug, info, warning or error"),
+]
+RedisUrl = Annotated[
+    str, Meta(pattern="^(rediss?|unix)://", description="a redis://, rediss:// or unix:// URL")
+]
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """docs/operations.md describes each of these."""
+    """docs/operations.md describes each of these. Those with `repr=False` are secret."""
 
-    redis_url: str = field(default="", repr=False)
-    api_keys: tuple[str, ...] = field(default=(), repr=False)
-    allowed_hosts: tuple[str, ...] = ()
-    webhook_hosts: tuple[str, ...] = ()
+    redis_url: RedisUrl = field(default="", repr=False)
+    allow_volatile_redis: Switch = False
+    api_keys: Names = field(default=(), repr=False)
+    replaced_keys: Names = field(default=(), repr=False)
+    allow_no_keys: Switch = False
+    allowed_hosts: Names = ()
+    webhook_hosts: Names = ()
     webhook_secret: str = field(default="", repr=False)
-    result_ttl: int = 7 * 24 * 3600
-    log_level: str = "info"
+    result_ttl: Seconds = 7 * 24 * 3600
+    log_level: LogLevel = "info"
 
-    api_processes: int = field(default_factory=lambda: min(_cores(), 4))
-    worker_concurrency: int = field(default_factory=_cores)
-    lease_seconds: int = 8
-    stall_seconds: int = 30
+    api_processes: Count = field(default_factory=lambda: min(usable_cores(), 4))
+    worker_concurrency: Count = field(default_factory=usable_cores)
+    lease_seconds: Seconds = 8
+    stall_seconds: Seconds = 30
 
-    max_body_bytes: int = 512 * 2**20
-    max_values: int = 100_000_000
-    max_json_values: int = 30_000_000
-    max_columns: int = MAX_COLUMNS
-    max_file_columns: int = 16_384
-    max_datasets: int = 1_000_000
-    max_predictions: int = 2_000_000
-    max_queued_jobs: int = 100_000
-    max_uploads: int = 4
-    max_waiters: int = 64
-    max_redis_bytes: int = 4 * 2**30
+    max_body_bytes: Count = 512 * 2**20
+    max_values: Count = 100_000_000
+    max_json_values: Count = 30_000_000
+    max_columns: Columns = MAX_COLUMNS
+    max_file_columns: Count = 16_384
+    max_datasets: Count = 1_000_000
+    max_predictions: Count = 2_000_000
+    max_queued_jobs: Count = 100_000
+    max_uploads: Count = 4
+    max_waiters: Count = 64
+    max_redis_bytes: Count = 4 * 2**30
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
-        values: dict[str, Any] = {}
+        """A variable that is empty counts as not set."""
+        values = {}
         for setting in fields(cls):
-            name = f"PENTE_{setting.name.upper()}"
-            text = environment.get(name, "").strip()
-            if not text:
-                continue
-            if setting.type is str:
-                values[setting.name] = text
-            elif setting.type is not int:
-                values[setting.name] = tuple(filter(None, map(str.strip, text.split(","))))
-            elif text.isdecimal() and 0 < int(text) < 2**50:
-                values[setting.name] = int(text)
-            else:
-                raise PenteError(f"{name} must be a positive whole number, not {text!r}.")
+            if text := environment.get(_variable(setting), "").strip():
+                values[setting.name] = _convert(setting, text)
         return cls(**values)
 
     def __post_init__(self) -> None:
-        if self.max_columns > MAX_COLUMNS:
-            raise PenteError(f"PENTE_MAX_COLUMNS cannot be more than {MAX_COLUMNS}.")
-        if self.result_ttl > 2**32:
-            raise PenteError(f"PENTE_RESULT_TTL cannot be more than {2**32} seconds.")
-        if self.log_level.lower() not in _LOG_LEVELS:
-            raise PenteError(f"PENTE_LOG_LEVEL must be one of {', '.join(_LOG_LEVELS)}.")
-        if self.redis_url and not self.redis_url.startswith(("redis://", "rediss://", "unix://")):
-            raise PenteError("PENTE_REDIS_URL must start with redis://, rediss:// or unix://.")
+        keys.owners(self.api_keys, self.replaced_keys)  # for its refusals
         if self.webhook_hosts and not _is_base64(self.webhook_secret.removeprefix("whsec_")):
             raise PenteError(
                 "PENTE_WEBHOOK_HOSTS needs a base64 PENTE_WEBHOOK_SECRET to sign with. "
@@ -95,6 +95,21 @@ class Settings:
         listed = {host.lower() for host in self.webhook_hosts}
         is_listed = parts.host in listed or f"{parts.host}:{port}" in listed
         return parts.scheme in ("http", "https") and not parts.auth and is_listed
+
+
+def _variable(setting: Field[Any]) -> str:
+    return f"PENTE_{setting.name.upper()}"
+
+
+def _convert(setting: Field[Any], text: str) -> Any:
+    if setting.type is Names:
+        return tuple(filter(None, map(str.strip, text.split(","))))
+    try:
+        return msgspec.convert(text, setting.type, strict=False)
+    except msgspec.ValidationError:
+        expected = get_args(setting.type)[1].description
+        given = f", not {text!r}" if setting.repr else ""
+        raise PenteError(f"{_variable(setting)} must be {expected}{given}.") from None
 
 
 def _is_base64(text: str) -> bool:

@@ -1,14 +1,12 @@
 """Who may call: API keys, the Host that was asked for, and writes from other sites' pages."""
 
-import hashlib
-
 from flask import Flask, Request, Response, g, request
 
+from pente import keys
 from pente.model.refusals import Refusal
 from pente.settings import Settings, is_loopback
 
 _OPEN_PATHS = ("/healthz", "/readyz")
-_ANYONE = "anyone"
 # Inline styles are for plots and the API reference. No script runs that is not one of our files.
 _CONTENT_POLICY = (
     "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
@@ -17,7 +15,7 @@ _CONTENT_POLICY = (
 
 
 def register(app: Flask, settings: Settings) -> None:
-    owners = {_owner(key) for key in settings.api_keys}
+    owners = keys.owners(settings.api_keys, settings.replaced_keys)
     hosts = {host.lower() for host in settings.allowed_hosts}
 
     @app.before_request
@@ -25,7 +23,7 @@ def register(app: Flask, settings: Settings) -> None:
         call: Request = request._get_current_object()  # type: ignore[attr-defined]
         if not owners:
             _check_host(call, hosts)
-            g.owner = _ANYONE
+            g.owner = keys.ANYONE
         elif call.path not in _OPEN_PATHS:
             g.owner = _authenticate(call, owners)
         if call.method not in ("GET", "HEAD", "OPTIONS") and _is_cross_site(call):
@@ -39,16 +37,11 @@ def register(app: Flask, settings: Settings) -> None:
         return response
 
 
-def _owner(key: str) -> str:
-    """Keys are compared and stored as digests, so neither timing nor Redis gives one away."""
-    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
-
-
-def _authenticate(call: Request, owners: set[str]) -> str:
+def _authenticate(call: Request, owners: dict[str, str]) -> str:
     scheme, _, key = call.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         key = (call.authorization.password if call.authorization else "") or ""
-    if (owner := _owner(key.strip())) not in owners:
+    if (owner := owners.get(keys.digest(key.strip()))) is None:
         raise Refusal(
             401,
             "Send a valid API key as `Authorization: Bearer KEY`, or as a browser's password.",

@@ -219,6 +219,21 @@ class Server(Api):
         return redis.Redis.from_url(self.redis_url)
 
 
+@contextlib.contextmanager
+def lone_api(*arguments, wrapper=(), variables=None, **settings):
+    """`pente api` in one process, once it answers. `wrapper` is a command that runs it."""
+    api = Api(free_port())
+    command = [*wrapper, PENTE, "api", "--port", str(api.port), *arguments]
+    env = environment(api_processes=1, **settings) | (variables or {})
+    with subprocess.Popen(command, env=env) as api.process:
+        try:
+            until(lambda: api.process.poll() is not None or api.answers("/healthz"), 60)
+            assert api.process.poll() is None
+            yield api
+        finally:
+            api.process.terminate()
+
+
 def is_alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.samples import POINTS
-from tests.servers import Api, Server, until
+from tests.servers import Api, Server, lone_api, until
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +54,28 @@ def test_another_keys_job_does_not_exist(keyed):
     assert [listed["id"] for listed in other.get("/v1/jobs").json["items"]] == [own]
     assert job["id"].encode() not in other.get("/").body
     assert keyed.job(job["id"]) == job
+
+
+def test_a_replaced_key_hands_on_its_jobs_and_stops_working(keyed):
+    retry = {"Idempotency-Key": "before the change"}
+    job_id = keyed.call("POST", "/v1/fits", POINTS, retry).json["id"]
+    with lone_api(
+        redis_url=keyed.redis_url,
+        api_keys="newest:key,second-secret",
+        replaced_keys="newest:key:newer, newer:first-secret",
+    ) as api:
+        newest = Api(api.port, "newest:key")
+        assert newest.job(job_id, wait=30)["status"] == "succeeded"
+        assert newest.call("POST", "/v1/fits", POINTS, retry).json["id"] == job_id
+        others = [Api(api.port, key) for key in ("first-secret", "newer", "second-secret")]
+        assert [other.get(f"/v1/jobs/{job_id}").status for other in others] == [401, 401, 404]
+
+
+def test_a_first_key_can_take_the_jobs_made_without_one(api):
+    job = api.run(**POINTS)
+    with lone_api(redis_url=api.redis_url, api_keys="a,b", replaced_keys="a:none") as keyed:
+        assert Api(keyed.port, "a").job(job["id"]) == job
+        assert Api(keyed.port, "b").get(f"/v1/jobs/{job['id']}").status == 404
 
 
 def test_logs_carry_the_job_id_and_no_secret_or_data(keyed):

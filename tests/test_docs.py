@@ -1,5 +1,6 @@
 """The docs' examples run as they are written, but for the server's port."""
 
+import json
 import re
 import subprocess
 import sys
@@ -54,4 +55,4 @@ def test_every_setting_is_described():
     assert set(described) == {setting.name.upper() for setting in fields(Settings)}
     for setting in fields(Settings):
         if isinstance(setting.default, int):
-            assert int(described[setting.name.upper()]) == setting.default
+            assert json.loads(described[setting.name.upper()]) == setting.default

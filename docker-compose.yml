@@ -10,8 +10,10 @@ x-pente: &pente
       required: false
   environment:
     PENTE_REDIS_URL: redis://redis:6379/0
+    PENTE_ALLOW_NO_KEYS: "true"  # the port is published on loopback alone
     PENTE_ALLOWED_HOSTS: ${PENTE_ALLOWED_HOSTS:-api}
     PENTE_API_KEYS: ${PENTE_API_KEYS:-}
+    PENTE_REPLACED_KEYS: ${PENTE_REPLACED_KEYS:-}
     PENTE_WEBHOOK_HOSTS: ${PENTE_WEBHOOK_HOSTS:-}
     PENTE_WEBHOOK_SECRET: ${PENTE_WEBHOOK_SECRET:-}
     PENTE_RESULT_TTL: ${PENTE_RESULT_TTL:-}

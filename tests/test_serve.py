@@ -36,6 +36,12 @@ def test_refusals_are_one_line(api, tmp_path):
         (serve, {"result_ttl": "a week"}, "PENTE_RESULT_TTL"),
         (serve, {"webhook_hosts": "localhost"}, "PENTE_WEBHOOK_SECRET"),
         (["api", "--port", "0"], {}, "Set PENTE_REDIS_URL"),
+        (
+            ["api", "--port=0", "--host=0.0.0.0"],
+            {"redis_url": api.redis_url},
+            "PENTE_ALLOW_NO_KEYS",
+        ),
+        ([*serve, "--host", "0.0.0.0"], {"allow_no_keys": "true"}, "Set PENTE_API_KEYS"),
         (["worker"], {}, "Set PENTE_REDIS_URL"),
     ]:
         done = subprocess.run(
@@ -49,12 +55,18 @@ def test_refusals_are_one_line(api, tmp_path):
         assert done.returncode == 1 and words in line
 
 
+def test_help_lists_the_commands_of_the_server():
+    shown = subprocess.run([PENTE, "--help"], capture_output=True, text=True, check=True).stdout
+    assert all(f"\n  {name} " in shown for name in ("api", "fit", "serve", "worker"))
+
+
 @pytest.mark.parametrize(
     ("module", "absent"),
     [
         ("service.app", {"numba", "celery"}),
         ("worker.app", {"flask", "polars"}),
         ("pente.cli.main", {"numba", "flask", "numpy", "redis"}),
+        ("pente.local.command, service.command, worker.command", {"celery", "numpy", "redis"}),
     ],
 )
 def test_imports(module, absent):

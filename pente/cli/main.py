@@ -1,15 +1,28 @@
 """The command group, and how its errors are shown."""
 
+from importlib import metadata
 from typing import Any
 
 import click
 
-from pente.cli import fit, roles
+from pente.cli import fit
 from pente.errors import PenteError
 from pente.text import printable
 
+# `serve`, `api` and `worker` are found here, so that the client can be installed without them.
+_SERVER_COMMANDS = "pente.commands"
+
 
 class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*self.commands, *metadata.entry_points(group=_SERVER_COMMANDS).names})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.commands:
+            for entry_point in metadata.entry_points(group=_SERVER_COMMANDS):
+                self.add_command(entry_point.load(), entry_point.name)
+        return self.commands.get(cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -17,14 +30,31 @@ class _Group(click.Group):
             raise click.ClickException(printable(str(error))) from error
 
 
+def _print_version(ctx: click.Context, _option: click.Parameter, is_asked: bool) -> None:
+    if is_asked:
+        installed = [*metadata.distributions(name="pente")] or [
+            metadata.distribution("pente-client")
+        ]
+        click.echo(f"pente, version {installed[0].version}")
+        ctx.exit()
+
+
 @click.group(
     cls=_Group,
-    commands=[roles.serve, roles.api, roles.worker, fit.fit],
+    commands=[fit.fit],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
-@click.version_option(package_name="pente")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_version,
+    help="Show the version and exit.",
+)
 def main() -> None:
     """Fit linear least-squares models by gradient descent.
 
-    Start with `pente serve`. Settings are PENTE_* environment variables.
+    Start with `pente serve`, which the full install has. Settings are PENTE_* environment
+    variables.
     """

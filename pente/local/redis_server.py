@@ -15,6 +15,7 @@ DURABILITY = (
     *("--appendonly", "yes", "--appendfsync", "always", "--maxmemory-policy", "noeviction"),
     *("--save", "", "--rdbcompression", "no", "--auto-aof-rewrite-min-size", "1gb"),
 )
+_ADVICE = "Put redis-server 7 or later on PATH, or set PENTE_REDIS_URL."
 
 
 def log_file(data_dir: Path) -> Path:
@@ -35,7 +36,12 @@ def executable() -> str:
     if found := shutil.which("redis-server"):
         return found
     prefix = cache_dir() / "redis"
-    prefix.mkdir(parents=True, exist_ok=True)
+    try:
+        prefix.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise PenteError(
+            f"Cannot install Redis in {prefix}: {error.strerror}. {_ADVICE}"
+        ) from error
     with open(cache_dir() / "redis.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (prefix / "installed").exists():
@@ -53,7 +59,4 @@ async def _install(prefix: Path) -> None:
         packages = await rattler.solve(["conda-forge"], ["redis-server >=7"], virtual_packages=host)
         await rattler.install(packages, prefix, show_progress=False)
     except Exception as error:  # rattler's errors have no common base
-        raise PenteError(
-            f"Could not install Redis ({type(error).__name__}). Put redis-server 7 or later on "
-            "PATH, or set PENTE_REDIS_URL."
-        ) from error
+        raise PenteError(f"Could not install Redis ({type(error).__name__}). {_ADVICE}") from error

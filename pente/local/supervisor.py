@@ -17,6 +17,7 @@ from pente.local.children import Child
 from pente.settings import Settings
 from pente.store.catalog import count_slots
 from pente.store.connection import Connection, Unavailable
+from pente.store.durability import DurabilityCheck
 
 _TICK_SECONDS = 0.05
 _SLOW_START_SECONDS = 5
@@ -51,7 +52,10 @@ def serve(settings: Settings, listener: socket.socket, data_dir: Path) -> None:
 
         connection, is_ready = Connection(url), False
         slow_at = time.monotonic() + _SLOW_START_SECONDS
+        durability = DurabilityCheck(connection)
         while not signals:
+            if settings.redis_url and not (is_ready or settings.allow_volatile_redis):
+                durability.require_if_reachable()
             for child in (*stores, *roles):
                 child.keep_running()
             if not is_ready:

@@ -2491,3 +2491,5 @@ components:
     key:
       type: http
       scheme: bearer
+servers:
+- url: /

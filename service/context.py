@@ -15,6 +15,7 @@ from pente.store.catalog import Catalog
 from pente.store.connection import Connection
 from pente.store.contents import Contents
 from service.problems import no_such_job
+from service.traffic import Traffic
 
 MAX_WAIT_SECONDS = 60
 _WAIT = re.compile(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', re.IGNORECASE)
@@ -28,6 +29,7 @@ class Shared:
     connection: Connection
     waiters: threading.Semaphore
     uploads: threading.Semaphore
+    traffic: Traffic
 
 
 def shared() -> Shared:

@@ -1,30 +1,18 @@
 """Prometheus metrics: requests across this API's processes, and jobs across the whole Redis."""
 
-import os
-import time
 from collections.abc import Iterator
 from itertools import accumulate
 
-from flask import Flask, Response, g, request
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.metrics_core import Metric
-from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from pente.model.jobs import FINAL_STATUSES
 from pente.model.records import STOP_REASONS
 from pente.store import catalog
 from pente.store.connection import Connection, Unavailable
-
-_METHODS = ("GET", "HEAD", "POST", "DELETE")
-_REQUESTS = Counter("pente_http_requests", "Requests answered.", ["method", "route", "status"])
-_SECONDS = Histogram(
-    "pente_http_request_duration_seconds",
-    "Time to the reply's first byte, waiting included.",
-    ["route"],
-    buckets=(0.005, 0.025, 0.1, 0.5, 2.5, 10, 60),
-)
+from service.traffic import Traffic
 
 # Each gauge's name, the store's name for it, the store's units to one of ours, and its help.
 _GAUGES = (
@@ -45,24 +33,10 @@ _COUNTERS = (
 )
 
 
-def register(app: Flask) -> None:
-    @app.before_request
-    def start() -> None:
-        g.started = time.perf_counter()
-
-    @app.after_request
-    def count(response: Response) -> Response:
-        route = request.url_rule.rule if request.url_rule else "unknown"
-        method = request.method if request.method in _METHODS else "other"
-        _REQUESTS.labels(method, route, response.status_code).inc()
-        _SECONDS.labels(route).observe(time.perf_counter() - g.started)
-        return response
-
-
-def exposition(connection: Connection) -> bytes:
+def exposition(connection: Connection, traffic: Traffic) -> bytes:
     registry = CollectorRegistry()
     registry.register(_Jobs(connection))
-    MultiProcessCollector(registry, os.environ["PROMETHEUS_MULTIPROC_DIR"])
+    registry.register(traffic)
     return generate_latest(registry)
 
 

@@ -80,13 +80,16 @@ def endpoint(
 
     The view gets the checked query, and then the job's ID if the path has one.
     """
-    schema = query()
+    schema, heeds_prefer = query(), PREFER in headers
     statuses = {*_ALWAYS, *refusals, *[404] * ("<id>" in path), *[403] * (method != "GET")}
     refused = {status: {"$ref": f"#/components/responses/Problem{status}"} for status in statuses}
 
     def declare(view: View) -> View:
         def call(**parts: str) -> Any:
-            return view(schema.check(request.args), *parts.values())
+            response = view(schema.check(request.args), *parts.values())
+            if heeds_prefer:
+                response.headers.add("Vary", "Prefer")
+            return response
 
         call.__name__, call.__doc__ = view.__name__, view.__doc__
         documented = blueprint.doc(
@@ -134,6 +137,6 @@ class _Plain(yaml.SafeDumper):
         return True
 
 
-def document(app: Flask) -> str:
-    spec = app.extensions["openapi"].to_dict()
+def document(app: Flask, path_prefix: str = "") -> str:
+    spec = app.extensions["openapi"].to_dict() | {"servers": [{"url": path_prefix or "/"}]}
     return yaml.dump(spec, Dumper=_Plain, sort_keys=False, allow_unicode=True, width=100)

@@ -4,22 +4,26 @@ import contextlib
 import gc
 import logging
 import os
-import shutil
-import tempfile
 import threading
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
+from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 from gunicorn.http.errors import ParseException
 from gunicorn.workers.gthread import ThreadWorker
 
 from pente.model.refusals import Refusal
+from pente.paths import SHARED_MEMORY
 from pente.settings import Settings
+from service.app import create_app
 from service.callers import Caller, Patience
 from service.problems import MEDIA_TYPE, crashed, problem_body
+from service.traffic import Traffic
 
+_PATH_PREFIX = os.environ.get("SCRIPT_NAME", "")
 _STALLED_THREADS = 64
 # Threads that neither waiting callers, stalled callers nor uploads can take.
 _SPARE_THREADS = 32
@@ -76,28 +80,37 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
 
 
 class _Server(BaseApplication):  # type: ignore[misc]
-    def __init__(self, settings: Settings, options: dict[str, Any]) -> None:
-        self._settings, self._options = settings, options
-        self.patience = Patience(settings.stall_seconds, threading.Semaphore(_STALLED_THREADS))
+    def __init__(self, app: Flask, patience: Patience, options: dict[str, Any]) -> None:
+        self._app, self.patience, self._options = app, patience, options
         super().__init__()
 
     def load_config(self) -> None:
         for name, value in self._options.items():
             self.cfg.set(name, value)
 
-    def load(self) -> Any:
-        from service.app import create_app  # once the metrics have their folder
+    def load(self) -> Flask:
+        return self._app
 
-        app = create_app(self._settings)
-        # Parsing makes millions of objects that form no cycle, and collecting would rescan them.
-        gc.freeze()
-        gc.set_threshold(200_000)
-        return app
+
+def _take_free_slot(traffic: Traffic, arbiter: Any, worker: Any) -> None:
+    """Give the process that is about to be forked a place for its counts that no other uses."""
+    taken = {other.slot for other in arbiter.WORKERS.values()}
+    worker.slot = traffic.slot = min(set(range(traffic.slots)) - taken, default=0)
+
+
+def _add_path_prefix(_worker: Any, request: Any) -> None:
+    """gunicorn refuses a path without SCRIPT_NAME, as a probe or a stripping proxy sends it."""
+    prefix = dict(request.headers).get("SCRIPT_NAME", _PATH_PREFIX).rstrip("/")
+    if prefix and not f"{request.path}/".startswith(f"{prefix}/"):
+        request.path = prefix + request.path
 
 
 def run(settings: Settings, listener: int) -> None:
     """Serve on a listening socket's descriptor until a signal says to stop."""
-    metrics_dir = os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp(prefix="pente-metrics-")
+    app = create_app(settings)
+    # Parsing makes millions of objects that form no cycle, and collecting would rescan them.
+    gc.freeze()
+    gc.set_threshold(200_000)
     options = {
         "bind": f"fd://{listener}",
         "workers": settings.api_processes,
@@ -113,6 +126,10 @@ def run(settings: Settings, listener: int) -> None:
         "sendfile": False,  # which would go around `Caller`
         "logger_class": _Logger,
         "control_socket_disable": True,
-        "on_exit": lambda _arbiter: shutil.rmtree(metrics_dir, ignore_errors=True),
+        # Each process's heartbeat is a file, which a full or slow disk must not hold up.
+        "worker_tmp_dir": SHARED_MEMORY if os.access(SHARED_MEMORY, os.W_OK) else None,
+        "pre_fork": partial(_take_free_slot, app.extensions["pente"].traffic),
+        "pre_request": _add_path_prefix,
     }
-    _Server(settings, options).run()
+    patience = Patience(settings.stall_seconds, threading.Semaphore(_STALLED_THREADS))
+    _Server(app, patience, options).run()

@@ -2,9 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.samples import POINTS
+from tests.servers import lone_api, until
 
 
 def scrape(api):
@@ -29,3 +31,13 @@ def test_counts_are_exact_whichever_process_answers(api):
             assert after[series] - before.get(series, 0) == 40, series
     assert after["pente_queued_jobs",] == after["pente_queue_age_seconds",] == 0
     assert after["pente_worker_slots",] > 0
+
+
+def test_counts_outlive_the_process_that_made_them(api):
+    with lone_api(redis_url=api.redis_url) as lone:
+        lone.call("PUT", "/nowhere")
+        [process] = psutil.Process(lone.process.pid).children()
+        process.kill()
+        until(lambda: lone.answers("/healthz"))
+        lone.call("PUT", "/nowhere")
+        assert scrape(lone)["pente_http_requests_total", "404", "other", "unknown"] == 2

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Response, current_app
+from flask import Response, current_app, request
 from flask_smorest import Blueprint
 from prometheus_client import CONTENT_TYPE_LATEST
 
@@ -32,11 +32,11 @@ def get_readiness(_query: dict[str, Any]) -> Response:
 @endpoint(blueprint, "GET", "/metrics", {200: content("The metrics.", None, "text/plain")})
 def get_metrics(_query: dict[str, Any]) -> Response:
     """Metrics for Prometheus"""
-    body = metrics.exposition(context.shared().connection)
+    body = metrics.exposition(context.shared().connection, context.shared().traffic)
     return Response(body, content_type=CONTENT_TYPE_LATEST)
 
 
 @endpoint(blueprint, "GET", "/openapi.yaml", {200: content("The spec.", None, "application/yaml")})
 def get_spec(_query: dict[str, Any]) -> Response:
     """This OpenAPI document"""
-    return Response(openapi.document(current_app), mimetype="application/yaml")
+    return Response(openapi.document(current_app, request.script_root), mimetype="application/yaml")

@@ -1,6 +1,6 @@
 FROM python:3.13-slim
 
-ENV PYTHONUNBUFFERED=1
+ENV PYTHONUNBUFFERED=1 XDG_CACHE_HOME=/var/cache
 WORKDIR /src
 COPY requirements/run.txt .
 RUN pip install --no-cache-dir --only-binary :all: --requirement run.txt
@@ -8,13 +8,17 @@ COPY pyproject.toml README.md ./
 COPY pente pente
 COPY service service
 COPY worker worker
-RUN pip install --no-cache-dir --no-deps . && useradd --create-home --uid 1000 pente
+RUN pip install --no-cache-dir --no-deps . \
+    && useradd --uid 1000 pente \
+    && install --directory --owner 1000 /var/cache/pente
 
 USER 1000
-ENV HOME=/home/pente
-WORKDIR /home/pente
-# Compile the kernels and index the fonts now. On another kind of CPU, a worker compiles again.
-RUN python -c "import worker.descent.run, service.pages.plotting"
+WORKDIR /
+# Compile the kernels now, where any user can read them. On another kind of CPU, a worker compiles
+# them again.
+RUN python -c "import worker.descent.run" && chmod -R a+rX /var/cache/pente
+# Matplotlib must be able to write its index of fonts.
+ENV MPLCONFIGDIR=/tmp/matplotlib
 
 EXPOSE 8000
 CMD ["pente", "api", "--host", "0.0.0.0", "--port", "8000"]

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench soak openapi pins wheels clean
+.PHONY: run test lint bench soak openapi pins wheels image clean
 
 run: .venv/run.stamp
 	$(BIN)/pente serve $(ARGS)
@@ -40,6 +40,10 @@ wheels: .venv/dev.stamp
 	      --python-platform $$platform --python-version $$python > /dev/null || exit; \
 	  done; \
 	done
+
+# Build the image, and check that it serves a fit.
+image:
+	.ci/image
 
 clean:
 	rm -rf .venv

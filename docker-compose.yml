@@ -5,6 +5,9 @@ x-pente: &pente
   build: .
   init: true
   restart: unless-stopped
+  read_only: true
+  tmpfs:
+    - /tmp
   env_file:
     - path: .env
       required: false

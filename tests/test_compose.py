@@ -19,6 +19,7 @@ def test_only_the_api_is_published_and_redis_is_durable():
     assert list(published) == ["api"] and published["api"][0].startswith("127.0.0.1:")
     assert SERVICES["redis"]["command"][1:-2] == list(redis_server.DURABILITY)
     assert all(service["restart"] and service["healthcheck"] for service in SERVICES.values())
+    assert SERVICES["api"]["read_only"] and SERVICES["worker"]["read_only"]
     assert re.search(r"^USER (?!root)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
 
 

@@ -220,12 +220,12 @@ class Server(Api):
 
 
 @contextlib.contextmanager
-def lone_api(*arguments, wrapper=(), variables=None, **settings):
+def lone_api(*arguments, wrapper=(), variables=None, log=None, **settings):
     """`pente api` in one process, once it answers. `wrapper` is a command that runs it."""
     api = Api(free_port())
     command = [*wrapper, PENTE, "api", "--port", str(api.port), *arguments]
     env = environment(api_processes=1, **settings) | (variables or {})
-    with subprocess.Popen(command, env=env) as api.process:
+    with subprocess.Popen(command, env=env, stderr=log) as api.process:
         try:
             until(lambda: api.process.poll() is not None or api.answers("/healthz"), 60)
             assert api.process.poll() is None

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.samples import POINTS
-from tests.servers import Server, until
+from tests.servers import lone_api, until
 
 MEBIBYTE = 2**20
 LARGE_FILE = "/docs/swagger-ui-bundle.js"
@@ -16,10 +16,15 @@ POST = "POST /v1/fits HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/j
 
 
 @pytest.fixture(scope="module")
-def impatient():
-    with Server(stall_seconds=2, max_uploads=2, api_processes=1, worker_concurrency=1) as server:
+def impatient(api, tmp_path_factory):
+    log = tmp_path_factory.mktemp("impatient") / "log"
+    with (
+        log.open("ab") as stream,
+        lone_api(log=stream, stall_seconds=1, max_uploads=2, redis_url=api.redis_url) as server,
+    ):
+        server.read_log = log.read_text
         yield server
-        assert '"level":"error"' not in server.log
+    assert '"level":"error"' not in log.read_text()
 
 
 @contextlib.contextmanager
@@ -43,7 +48,7 @@ def reply_on(link):
 
 
 def dropped(server):
-    return server.log.count("caller dropped")
+    return server.read_log().count("caller dropped")
 
 
 def test_a_url_may_have_a_mebibyte(api):
@@ -93,7 +98,7 @@ def test_a_slow_upload_and_a_slow_reader_that_keep_moving_are_served(impatient):
     ):
         received = b""
         for start in range(0, len(body), 4096):
-            time.sleep(0.5)
+            time.sleep(0.3)
             upload.sendall(body[start : start + 4096])
             received += file.read(50_000)
         with reply_on(upload) as reply:
@@ -109,10 +114,10 @@ def test_a_caller_that_stops_reading_is_dropped(impatient):
             reply.read()
 
 
-def test_more_stalled_callers_than_threads_leave_room_for_others():
+def test_more_stalled_callers_than_threads_leave_room_for_others(api):
     """None of these callers' time runs out, so an answer shows that they did not hold it up."""
     with (
-        Server(stall_seconds=3600, api_processes=1, worker_concurrency=1) as server,
+        lone_api(stall_seconds=3600, redis_url=api.redis_url) as server,
         calling(server, f"GET {LARGE_FILE} HTTP/1.1\r\nHost: localhost\r\n\r\n", 215),
         calling(server, "GET /healthz HTTP/1.0\r\nHost: localhost\r\n\r\n", 50),  # and linger
         calling(server, "", 50),

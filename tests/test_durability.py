@@ -1,13 +1,13 @@
 """A Redis that can lose or evict jobs is refused, whenever it turns up."""
 
 import contextlib
+import socket
 import subprocess
 
 import pytest
-import redis
 
 from pente.local import redis_server
-from pente.store.connection import Connection
+from pente.store.connection import Connection, Unavailable
 from pente.store.durability import DurabilityCheck, VolatileRedis
 from tests.samples import POINTS
 from tests.servers import PENTE, environment, free_port, lone_api, until
@@ -29,8 +29,8 @@ def url(port):
 @pytest.fixture
 def start_redis(port, tmp_path):
     def answers():
-        with contextlib.suppress(redis.ConnectionError):
-            return Connection(f"redis://127.0.0.1:{port}").run(("PING",))
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
 
     with contextlib.ExitStack() as stack:
 
@@ -40,6 +40,7 @@ def start_redis(port, tmp_path):
             process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
             stack.callback(process.kill)
             until(answers)
+            return process
 
         yield start
 
@@ -67,6 +68,24 @@ def test_a_managed_server_passes_with_a_warning(start_redis, url, options, caplo
     start_redis(*DURABLE, *options)
     DurabilityCheck(Connection(url)).require()
     assert "appendfsync" in caplog.text
+
+
+def test_a_redis_that_is_loading_is_not_taken_for_a_volatile_one(start_redis, url):
+    first = start_redis(*DURABLE)
+    Connection(url, 30).run(*[("SET", number, "") for number in range(5000)])
+    first.kill()
+    first.wait()
+    start_redis(*DURABLE, "--key-load-delay", "100")
+    check = DurabilityCheck(Connection(url, 30))
+    with pytest.raises(Unavailable):
+        check.require()
+
+    def passes():
+        with contextlib.suppress(Unavailable):
+            check.require()
+            return True
+
+    until(passes)
 
 
 def test_a_stock_redis_stops_the_start_unless_it_is_allowed(start_redis, url):

@@ -7,9 +7,10 @@ so unless the columns prove far from dependent a second pass finds R by Househol
 import math
 
 from pente.model.records import Floats
-from worker.descent import lapack, tiles
-from worker.descent.arithmetic import EPSILON, add_multiple, assign, dot, fill, norm
+from worker.descent import tiles
 from worker.descent.jit import inlined, kernel
+from worker.descent.linalg import lapack
+from worker.descent.linalg.arithmetic import EPSILON, add_multiple, assign, dot, fill, norm
 from worker.descent.workspace import TILE_STRIDE, Workspace
 
 # The largest variance inflation at which Cholesky's factor is used: it then keeps 12 digits.

@@ -36,7 +36,7 @@ def entry_point(signature: Any) -> Callable[[Function], Function]:
     every file that the code is compiled from.
     """
     shared = (Path(str(module.__file__)) for module in (doubledouble, options, records))
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), *shared]
+    sources = [*sorted(Path(__file__).parent.rglob("*.py")), *shared]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     numba.config.CACHE_DIR = str(cache_dir() / "kernels" / digest[:16])  # type: ignore[attr-defined]
     return cast(Any, numba.njit(signature, cache=True, nogil=True, **_FLAGS))

@@ -25,10 +25,11 @@ from pente.model.records import (
     STANDARD_ERROR,
     Floats,
 )
-from worker.descent import coordinates, driver, residuals
-from worker.descent.arithmetic import EPSILON, add, dot, multiply
 from worker.descent.factor import norm_of_column
 from worker.descent.jit import kernel
+from worker.descent.linalg.arithmetic import EPSILON, add, dot, multiply
+from worker.descent.passes import residuals
+from worker.descent.solvers import coordinates, driver
 from worker.descent.workspace import Workspace
 
 

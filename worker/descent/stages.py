@@ -9,9 +9,11 @@ import math
 from numba import from_dtype, types
 
 from pente.model.records import REJECTED, SUMMARY, TILE, Floats, Integers, Records
-from worker.descent import driver, exact, factor, report, residuals, tiles
-from worker.descent.arithmetic import fill
+from worker.descent import factor, report, tiles
 from worker.descent.jit import entry_point, kernel
+from worker.descent.linalg.arithmetic import fill
+from worker.descent.passes import residuals
+from worker.descent.solvers import driver, exact
 from worker.descent.workspace import (
     DESCEND,
     LAYOUT,

@@ -3,9 +3,9 @@
 import math
 
 from pente.model.records import Floats
-from worker.descent.arithmetic import assign, dot, fill, two_product, two_sum
-from worker.descent.instructions import accumulate, fma, larger, smaller
 from worker.descent.jit import inlined, kernel
+from worker.descent.linalg.arithmetic import assign, dot, fill, two_product, two_sum
+from worker.descent.linalg.instructions import accumulate, fma, larger, smaller
 from worker.descent.workspace import Workspace
 
 # How many binary orders of magnitude a column may stray from the scale that its first rows set.

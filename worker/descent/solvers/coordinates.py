@@ -8,8 +8,8 @@ throughout, which changes no learning rate.
 import math
 
 from pente.model.records import Floats
-from worker.descent import residuals
-from worker.descent.arithmetic import (
+from worker.descent.jit import kernel
+from worker.descent.linalg.arithmetic import (
     add,
     add_product,
     assign,
@@ -18,8 +18,8 @@ from worker.descent.arithmetic import (
     norm,
     orthogonalise,
 )
-from worker.descent.exact import RESOLUTION
-from worker.descent.jit import kernel
+from worker.descent.passes import residuals
+from worker.descent.solvers.exact import RESOLUTION
 from worker.descent.workspace import Workspace
 
 

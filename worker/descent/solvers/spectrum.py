@@ -6,11 +6,12 @@ a squared singular value of B. Directions that do not change the fit are left ou
 
 import math
 
-from worker.descent import coordinates, lapack
-from worker.descent.arithmetic import assign, dot, fill, norm
 from worker.descent.factor import add_products
 from worker.descent.jit import kernel
-from worker.descent.methods import GRADIENT_DESCENT, MOMENTUM, SEQUENTIAL
+from worker.descent.linalg import lapack
+from worker.descent.linalg.arithmetic import assign, dot, fill, norm
+from worker.descent.solvers import coordinates
+from worker.descent.solvers.methods import GRADIENT_DESCENT, MOMENTUM, SEQUENTIAL
 from worker.descent.workspace import SIDE, Workspace
 
 

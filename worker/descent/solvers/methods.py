@@ -3,7 +3,8 @@
 import math
 
 from pente.options import METHODS
-from worker.descent.arithmetic import (
+from worker.descent.jit import inlined, kernel
+from worker.descent.linalg.arithmetic import (
     add_multiple,
     assign,
     combine,
@@ -12,7 +13,6 @@ from worker.descent.arithmetic import (
     norm,
     orthogonalise,
 )
-from worker.descent.jit import inlined, kernel
 from worker.descent.workspace import Workspace
 
 GRADIENT_DESCENT = METHODS.index("gradient_descent")

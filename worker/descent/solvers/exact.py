@@ -2,10 +2,10 @@
 
 import math
 
-from worker.descent import residuals
-from worker.descent.arithmetic import add, combine, fill, multiply, norm
 from worker.descent.factor import norm_of_column
 from worker.descent.jit import kernel
+from worker.descent.linalg.arithmetic import add, combine, fill, multiply, norm
+from worker.descent.passes import residuals
 from worker.descent.workspace import Workspace
 
 _MAX_PASSES = 10

@@ -6,9 +6,9 @@ It is what makes the exact solution and the descent more accurate than the facto
 import math
 
 from pente.model.records import Floats
-from worker.descent.arithmetic import add, add_product, dot, fill, two_product, two_sum
-from worker.descent.instructions import accumulate, fma, larger
 from worker.descent.jit import kernel
+from worker.descent.linalg.arithmetic import add, add_product, dot, fill, two_product, two_sum
+from worker.descent.linalg.instructions import accumulate, fma, larger
 from worker.descent.workspace import Workspace
 
 

@@ -17,10 +17,11 @@ from pente.model.records import (
     TIME_LIMIT,
     Floats,
 )
-from worker.descent import coordinates, methods, residuals, spectrum
-from worker.descent.arithmetic import EPSILON, add_multiple, assign, dot, fill, norm
 from worker.descent.jit import inlined, kernel
-from worker.descent.methods import CONJUGATE_GRADIENT
+from worker.descent.linalg.arithmetic import EPSILON, add_multiple, assign, dot, fill, norm
+from worker.descent.passes import residuals
+from worker.descent.solvers import coordinates, methods, spectrum
+from worker.descent.solvers.methods import CONJUGATE_GRADIENT
 from worker.descent.workspace import REANCHOR, REPORT, Workspace
 
 # The relative error that the gradient must bound when no tolerance is given.

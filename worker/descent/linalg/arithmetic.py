@@ -4,8 +4,8 @@ import math
 
 from pente.model import doubledouble
 from pente.model.records import Floats
-from worker.descent.instructions import accumulate, fma
 from worker.descent.jit import inlined, kernel
+from worker.descent.linalg.instructions import accumulate, fma
 
 EPSILON = 2.0**-52
 

@@ -1,0 +1,1 @@
+"""Vectors, double-doubles, and the few library routines that kernels call."""

@@ -1,0 +1,1 @@
+"""What is found on the factor: the exact solution, and the descent."""

@@ -1,7 +1,11 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import os
+import tempfile
+import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -18,6 +22,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER_FLAGS: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True}
 
+_SOURCES = [
+    *sorted(Path(__file__).parent.rglob("*.py")),
+    *(Path(str(module.__file__)) for module in (doubledouble, records)),
+]
+# Names the kernels' code. Numba itself checks only an entry point's own file for changes.
+DIGEST = hashlib.sha256(
+    b"".join(path.read_bytes() for path in _SOURCES)
+    + repr((options.METHODS, options.MAX_COLUMNS)).encode()
+).digest()[:8]
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that only other kernels call."""
@@ -32,11 +46,45 @@ def inlined(function: Function) -> Function:
 def entry_point(signature: Any) -> Callable[[Function], Function]:
     """Compile a kernel that Python calls, at once, and keep the machine code on disk.
 
-    Numba checks only the entry point's own file for changes, so the cache folder is named after
-    every file that the code is compiled from.
+    Numba needs to write to its cache even to read it, and runs whatever it finds there. So it
+    works in a temporary folder, and what is kept is an archive of that, which has checksums.
     """
-    shared = (Path(str(module.__file__)) for module in (doubledouble, options, records))
-    sources = [*sorted(Path(__file__).parent.rglob("*.py")), *shared]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    numba.config.CACHE_DIR = str(cache_dir() / "kernels" / digest[:16])  # type: ignore[attr-defined]
-    return cast(Any, numba.njit(signature, cache=True, nogil=True, **_FLAGS))
+
+    def compile_now(function: Function) -> Function:
+        dispatcher: Any = numba.njit(nogil=True, **_FLAGS)(function)
+        archive = cache_dir() / "kernels" / f"{function.__name__}-{DIGEST.hex()}.zip"
+        with suppress(OSError), tempfile.TemporaryDirectory(prefix="pente-kernels-") as folder:
+            if _is_whole(archive):
+                with zipfile.ZipFile(archive) as kept:
+                    kept.extractall(folder)
+            numba.config.CACHE_DIR = folder  # type: ignore[attr-defined]
+            dispatcher.enable_caching()
+            dispatcher.compile(signature)
+            if dispatcher.stats.cache_misses:
+                _keep(Path(folder), archive)
+        if not dispatcher.signatures:  # there is nowhere to write
+            dispatcher = numba.njit(signature, nogil=True, **_FLAGS)(function)
+        dispatcher.disable_compile()
+        return cast(Function, dispatcher)
+
+    return compile_now
+
+
+def _is_whole(archive: Path) -> bool:
+    try:
+        with zipfile.ZipFile(archive) as kept:
+            return kept.testzip() is None
+    except Exception:  # damage can surface as almost any error
+        return False
+
+
+def _keep(folder: Path, archive: Path) -> None:
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    partial = archive.with_suffix(f".{os.getpid()}")
+    try:
+        with zipfile.ZipFile(partial, "w") as kept:
+            for path in folder.rglob("*.nb?"):
+                kept.write(path, path.relative_to(folder))
+        partial.replace(archive)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -6,11 +6,11 @@ from datetime import date, datetime
 
 import polars as pl
 import pytest
-import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pente.media import PARQUET, TSV, XLSX
+from tests.tables import parquet, workbook
 
 SIZES, PRICES = [1, 2, 3, 1500], [1200.5, -0.25, 7, 1234567.125]
 CLEAN = "size,price\n1,1200.5\n2,-0.25\n3,7\n1500,1234567.125\n"
@@ -27,22 +27,6 @@ def outcome(reply):
 @pytest.fixture(scope="module")
 def clean(api):
     return outcome(api.call("POST", "/v1/fits", {"x": SIZES, "y": PRICES}, {"Prefer": "wait=30"}))
-
-
-def workbook(**sheets):
-    body = io.BytesIO()
-    with xlsxwriter.Workbook(body, {"default_date_format": "dd/mm/yyyy"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 1, row)
-    return body.getvalue()
-
-
-def parquet(**columns):
-    body = io.BytesIO()
-    pl.DataFrame(columns, strict=False).write_parquet(body)
-    return body.getvalue()
 
 
 FORMS = {
@@ -170,7 +154,7 @@ def test_what_is_ambiguous_is_refused_until_an_option_settles_it(api, body, opti
 
 def test_two_sheets_that_both_fit_need_a_choice(api):
     body = workbook(a=[("x", "y"), (0, 0), (1, 1)], b=[("x", "y"), (0, 0), (1, 0.1234567890123456)])
-    assert "Set sheet" in api.upload(body, XLSX, y="y").detail
+    assert "Set `sheet`" in api.upload(body, XLSX, y="y").detail
     for sheet in ("B", "2"):
         assert outcome(api.upload(body, XLSX, y="y", sheet=sheet))["exact"]["coefficients"] == [
             0.1234567890123456

@@ -45,12 +45,13 @@ def parquet(**columns):
     return body.getvalue()
 
 
-def far_cell():
+def scattered_cells():
     body = io.BytesIO()
     with xlsxwriter.Workbook(body) as book:
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, ["x", "y"])
-        sheet.write(1_000_000, 16_000, 1)
+        for place in range(2, 16_000):
+            sheet.write(60 * place, place, 1)
     return body.getvalue()
 
 
@@ -92,7 +93,7 @@ ATTEMPTS = {
         lambda s: file(s, parquet(x=["1" * 9 * MEGABYTE], y=[1]), PARQUET),
     ),
     "xlsx parts": ("BODY_BYTES", lambda s: file(s, zip_bomb(), XLSX)),
-    "xlsx grid": ("JSON_VALUES", lambda s: file(s, far_cell(), XLSX)),
+    "xlsx grid": ("JSON_VALUES", lambda s: file(s, scattered_cells(), XLSX)),
     "CSV rows": ("VALUES", lambda s: file(s, "x,y\n" + "1,2\n" * 60_000)),
     "CSV width": ("FILE_COLUMNS", lambda s: file(s, "x,y" + ",a" * 60 + "\n1,2\n", x="x")),
     "CSV groups": (

@@ -6,7 +6,8 @@ import polars as pl
 
 from pente.model.refusals import invalid, quoted
 
-_MICROSECONDS_A_DAY = 86_400e6
+MICROSECONDS_A_DAY = 86_400e6
+FIRST_COMPACT_DAY, END_OF_COMPACT_DAYS = -25_567, 47_482  # 1900-01-01 and 2100-01-01
 _TIME = (
     r"(?i)(?:T|,? +)(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)"
     r"(?::(?<second>[0-5]\d(?:[.,]\d+)?))? ?(?<half>[AP]M)?"
@@ -19,56 +20,64 @@ _ORDERS = {
     r"^\d\d? \pL+ \d{4}$": ["%d %B %Y"],
     r"^\pL+ \d\d? \d{4}$": ["%B %d %Y"],
     r"^\d{4} \pL+ \d\d?$": ["%Y %B %d"],
-    r"^\d{4} \d\d$": ["%Y %m"],
-    r"^\d\d? \d{4}$": ["%m %Y"],
-    r"^\pL+ \d{4}$": ["%B %Y"],
+    r"^\d{4} \d\d$": ["%Y %m %d"],
+    r"^\d\d? \d{4}$": ["%m %Y %d"],
+    r"^\pL+ \d{4}$": ["%B %Y %d"],
+    r"^\d{4} \pL+$": ["%Y %B %d"],
+    r"^\d{4} W\d\d? \d$": ["%G W%V %u"],
 }
-_DATE = re.compile(
-    r"\d{1,4}([-/.])\d\d?\1(\d\d?|\d{4})(?![\d.,])|\d{4}[-/]\d\d$|\d\d?[-/]\d{4}$|\d{4}年"
-    r"|([\d ./-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ .,/-]+\d)",
-    re.IGNORECASE,
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_PERIOD = r"\d{4}[-/ ]?([QTHS]\d|[MW]\d\d?(-?\d)?)|([QTHS]\d|\dQ)[-/ ]?\d{4}"
+# How many digits a date has when it is written as one number, and its format.
+_COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+# How a date starts. Python and Polars read this pattern alike.
+START = (
+    r"\d{1,4}(-\d\d?-|/\d\d?/|\.\d\d?\.)(\d\d?|\d{4})($|[^\d.,]|, )|\d{4}[-/]\d\d$|\d\d?[-/]\d{4}$"
+    rf"|\d{{4}}年|[\d ./-]*{_MONTH}[ .,/-]+\d|\d{{4}}[ ./-]+{_MONTH}$|({_PERIOD})$"
 )
+_DATE = re.compile(START, re.IGNORECASE)
 
 
 def looks_like_date(cell: str) -> bool:
     return _DATE.match(cell[:40]) is not None
 
 
+def compact_format(number: float) -> str | None:
+    """The format in which a number such as 20210104 could be a date from 1900 to 2099."""
+    digits = f"{number:.0f}"
+    is_near = number.is_integer() and digits[:2] in ("19", "20") and "01" <= digits[4:6] <= "12"
+    return _COMPACT.get(len(digits)) if is_near else None
+
+
 def to_days(moments: pl.Series) -> pl.Series:
     """A column of dates or datetimes. Every path ends here, so a date always has the same bits."""
     if moments.dtype == pl.Date:
         return moments.cast(pl.Float64)
-    return _days(moments.dt.epoch("us"))
+    return in_days(moments.dt.epoch("us"))
 
 
-def _days(microseconds: pl.Series) -> pl.Series:
+def in_days(microseconds: pl.Series) -> pl.Series:
     # NumPy divides; Polars multiplies by the reciprocal, which can leave a day not whole.
-    return pl.Series(microseconds.cast(pl.Float64).to_numpy() / _MICROSECONDS_A_DAY).fill_nan(None)
-
-
-def parse_with(cells: pl.Series, date_format: str) -> pl.Series:
-    try:
-        return to_days(cells.str.to_datetime(date_format, time_unit="us", strict=False))
-    except pl.exceptions.PolarsError as error:
-        detail = f"date_format {quoted(date_format)} is not a whole strftime pattern."
-        raise invalid("/date_format", detail) from error
+    return pl.Series(microseconds.cast(pl.Float64).to_numpy() / MICROSECONDS_A_DAY).fill_nan(None)
 
 
 def parse(cells: pl.Series, name: str) -> pl.Series:
     """Read a column in the one order of day, month and year that suits most of it."""
     distinct = cells.drop_nulls().unique(maintain_order=True)
-    days = distinct.str.replace(_TIME, "").str.replace_all(r"[-/., 年月日]+", " ").str.strip_chars()
+    days = _first_days(distinct.str.replace(_TIME, ""))
+    days = days.str.replace_all(r"[-/., 年月日]+", " ").str.strip_chars()
     readings = []
     for shape, formats in _ORDERS.items():
         if (fits := days.str.contains(shape)).any():
             shaped = pl.select(pl.when(fits).then(days)).to_series()
+            shaped = shaped.str.replace(r"^(\S+ \S+)$", "$1 1")  # a month starts on its first day
             readings += [shaped.str.to_date(form, strict=False) for form in formats]
     readings.sort(key=lambda reading: reading.null_count())
     if not readings:
         raise invalid(
             "/date_format",
             f"In column {quoted(name)}, the date {quoted(distinct[0])} does not show its order or "
-            "its century. Set date_format, such as %d/%m/%y.",
+            "its century. Set `date_format`, such as %d/%m/%y.",
         )
     best, *rivals = readings
     if rivals and rivals[0].null_count() == best.null_count():
@@ -77,9 +86,29 @@ def parse(cells: pl.Series, name: str) -> pl.Series:
             raise invalid(
                 "/date_format",
                 f"In column {quoted(name)}, {quoted(distinct[differing[0]])} could be day first or "
-                "month first, and no other date says which. Set date_format, such as %d/%m/%Y.",
+                "month first, and no other date says which. Set `date_format`, such as %d/%m/%Y.",
             )
     return cells.replace_strict(distinct, _with_times(best, distinct), default=None)
+
+
+def _first_days(cells: pl.Series) -> pl.Series:
+    """Respell each half-year, quarter, month or week as the month or day on which it starts."""
+    if not cells.str.contains(rf"(?i)^({_PERIOD})$|^.{{10}}/.{{10}}$").any():
+        return cells
+    cells = (
+        cells.str.replace(r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$", "$1")  # a week, by pandas
+        .str.replace(r"(?i)^(\d)Q[-/ ]?(\d{4})$", "${2}Q$1")
+        .str.replace(r"(?i)^([QTHS]\d)[-/ ]?(\d{4})$", "$2$1")
+        .str.replace(r"(?i)^(\d{4})[-/ ]?W(\d\d?)$", "$1 W$2 1")
+        .str.replace(r"(?i)^(\d{4})[-/ ]?W(\d\d)-?(\d)$", "$1 W$2 $3")
+        .str.replace(r"(?i)^(\d{4})[-/ ]?M(\d\d?)$", "$1 $2 1")
+    )
+    # S is also French and Spanish for a week, which a column shows by going past 2.
+    halves = "H" if cells.str.contains(r"(?i)S([03-9]|\d\d)$").any() else "HS"
+    for letters, months in (("QT", 3), (halves, 6)):
+        for number, month in enumerate(range(1, 13, months), 1):
+            cells = cells.str.replace(rf"(?i)^(\d{{4}})[-/ ]?[{letters}]{number}$", f"$1 {month} 1")
+    return cells
 
 
 def parse_iso(cells: pl.Series) -> pl.Series:
@@ -88,7 +117,7 @@ def parse_iso(cells: pl.Series) -> pl.Series:
 
 
 def _with_times(days: pl.Series, cells: pl.Series) -> pl.Series:
-    return _days(days.cast(pl.Int64) * int(_MICROSECONDS_A_DAY) + _time_of_day(cells))
+    return in_days(days.cast(pl.Int64) * int(MICROSECONDS_A_DAY) + _time_of_day(cells))
 
 
 def _time_of_day(cells: pl.Series) -> pl.Series:

@@ -5,21 +5,22 @@ A tidy file is parsed straight to numbers. Any other is read as text, which `cel
 
 import codecs
 import re
-from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import chain
-from typing import Any
 
 import polars as pl
 
-from pente.model.refusals import Refusal, check_size, invalid, quoted
-from pente.tables import layout, numbers, scanning
-from pente.tables.counting import count_bytes
+from pente.model.refusals import Refusal, check_limit, check_size, invalid, quoted
+from pente.tables import extent, layout, numbers, scanning
+from pente.tables.counting import count_bytes, has_pair, most_cells
 from pente.tables.layout import Layout
 from pente.tables.table import Columns, Reading, Table, choose_columns, split
 
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?\s*", re.IGNORECASE)
+_HASH_ROW = re.compile(rb'\n[ \t"]*#')
+_COMMENT_LINE = re.compile(rb"\n[ \t]*#")
+_CLOSING_WORD = re.compile(rb"\b(totals?|sum|sources?|notes?)\b", re.IGNORECASE)
 _USUAL_GAPS = ("NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "NaN", "nan")
 _MALFORMED = (pl.exceptions.ComputeError, pl.exceptions.PanicException)  # as by stray quotes
 _NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
@@ -36,51 +37,80 @@ def to_utf8(body: bytes, charset: str) -> bytes:
     except UnicodeError as error:
         raise invalid(
             "/charset",
-            f"The file is not {charset} text. Name its charset in the Content-Type, as in "
-            "`text/csv; charset=latin-1`, or utf-16 for a spreadsheet's Unicode text.",
+            f"The file is not {charset} text. Name its encoding in the Content-Type, as "
+            "`charset=latin-1`, or `charset=utf-16` for a spreadsheet's Unicode text.",
         ) from error
     except (LookupError, ValueError) as error:
         raise Refusal(415, f"The charset {quoted(charset)} is not known.") from error
 
 
-def read(body: bytes, reading: Reading, *, unit: str = "Line") -> Table:
-    """Read UTF-8 text. `unit` is what a refusal calls a row."""
+def read(body: bytes, reading: Reading) -> Table:
+    """Read UTF-8 text."""
     if b"\0" in body[:4096]:
-        raise invalid("/charset", "The file holds NUL bytes. Check its Content-Type and charset.")
+        raise invalid("/charset", "The file holds NUL bytes. Check its format and its `charset`.")
     if b"\r" in body[:65536].replace(b"\r\n", b"")[:-1]:
         body = body.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     found = layout.find(body, reading)
     columns = choose_columns(found.names, reading)
-    rows = count_bytes(body, b"\n") - found.lines_above
-    check_size(reading.settings, values=rows * len(columns.used))
-    clues, assume_point = tuple(chain(*found.sample)), found.delimiter != ";"
-    if found.delimiter == " " or scanning.has_loose_quotes(body, found):
-        body, found = scanning.rewritten(body, found)
-    try:
-        frame = _read_numbers(body, found, columns, reading)
-        frame = _read_text(body, found, columns, reading) if frame is None else frame
-    except _MALFORMED:
-        body, found = scanning.rewritten(body, found)
-        frame = _read_text(body, found, columns, reading)
+    if len(body) * len(columns.used) > reading.settings.max_values:  # a row takes a byte at least
+        rows = count_bytes(body, b"\n") - found.lines_above
+        check_size(reading.settings, values=rows * len(columns.used))
+    has_hashes = b"#" in body and _HASH_ROW.search(body) is not None
+    signs = extent.Signs(
+        at_end=_CLOSING_WORD.search(body[-4096:]) is not None,
+        anywhere=has_hashes,
+        comments_out=has_hashes and _COMMENT_LINE.search(body) is not None,
+    )
+    if found.delimiter != " " and not scanning.has_loose_quotes(body, found):
+        with suppress(*_MALFORMED):
+            return _table(body, found, found, signs, columns, reading)
+    return _table(*scanning.rewritten(body, found), found, signs, columns, reading)
+
+
+def _table(
+    body: bytes,
+    found: Layout,
+    original: Layout,
+    signs: extent.Signs,
+    columns: Columns,
+    reading: Reading,
+) -> Table:
+    """`original` is the layout as it was sent, before any rewriting."""
+    frame = _read_numbers(body, found, columns, reading)
+    if frame is None:
+        frame = scanning.columns(body, found, dict.fromkeys(columns.used, pl.String))
+    beyond, mark = frame[str(len(found.names))], found.delimiter.encode()
+    # A cell too many stands just past the last column, or after an empty one that does.
+    has_more = beyond.null_count() < len(beyond)
+    if has_more or has_pair(body, mark):
+        widest = most_cells(body, mark)
+        check_limit(reading.settings, "max_file_columns", widest - 1, "columns in the file")
+        if has_more or widest > found.width:
+            found = replace(found, width=max(widest, found.width))
+            signs = replace(signs, anywhere=True)
+
+    def every_cell() -> pl.LazyFrame:
+        return scanning.every_cell(body, found, reading.settings)
 
     @cache
     def breaks_above() -> pl.Series | None:
         """For each row, how many line breaks stand inside the cells above it."""
-        if unit == "Line" and b'"' in body:
-            breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+        if b'"' in body:
+            breaks = pl.sum_horizontal(pl.exclude("row").str.count_matches("\n", literal=True))
             with suppress(*_MALFORMED):  # in a column that is not in use
-                inside = scanning.by_row(body, found, breaks, reading.settings)
+                inside = every_cell().select(breaks).collect(engine="streaming").to_series()
                 return inside.cum_sum() - inside
         return None
 
-    def locate(place: int) -> str:
-        row, breaks = frame["row"][place], breaks_above()
-        return f"{unit} {found.lines_above + row + (0 if breaks is None else breaks[row]) + 1}"
+    def line(row: int) -> str:
+        breaks = breaks_above()
+        return f"Line {found.lines_above + row + (0 if breaks is None else breaks[row]) + 1}"
 
-    _check_shape(frame, found, locate)
-    if frame.height > 1:
-        _check_for_total(body, found, columns, locate)
-    return Table(columns, *split(frame, columns), locate, clues, assume_point)
+    grid = extent.Grid(original, every_cell, line, signs)
+    frame = extent.data_rows(frame, grid, columns, reading)
+    rows, clues = frame["row"], tuple(chain(*found.sample))
+    values, keys = split(frame, columns)
+    return Table(columns, values, keys, lambda n: line(rows[n]), clues, original.delimiter != ";")
 
 
 def _read_numbers(
@@ -103,70 +133,6 @@ def _read_numbers(
     gap = next((gap for gap in gaps if gap in seen), gaps[0])
     try:
         nulls = {str(place): gap for place in plain}
-        frame = scanning.columns(body, found, types, null_values=nulls, decimal_comma=mark == ",")
+        return scanning.columns(body, found, types, null_values=nulls, decimal_comma=mark == ",")
     except pl.exceptions.ComputeError:
         return None
-    return _without_blank_rows(frame, body, found, columns, reading)
-
-
-def _read_text(body: bytes, found: Layout, columns: Columns, reading: Reading) -> pl.DataFrame:
-    frame = scanning.columns(body, found, dict.fromkeys(columns.used, pl.String))
-    names = {str(place): columns.names[place] for place in columns.numeric}
-    if not any(map(layout.is_number, names.values())):
-        # Files that were joined end to end repeat their header.
-        repeats = (pl.col(place).str.strip_chars().eq_missing(n) for place, n in names.items())
-        frame = frame.filter(~pl.all_horizontal(repeats))
-    return _without_blank_rows(frame, body, found, columns, reading)
-
-
-def _is_blank(types: Mapping[str, Any]) -> pl.Expr:
-    """Whether a row has nothing in these columns but, perhaps, a comment in the first of all."""
-
-    def is_empty(place: str) -> pl.Expr:
-        if types[place] != pl.String:
-            return pl.col(place).is_null()
-        cell = pl.col(place).fill_null("").str.strip_chars(" \t\x1a")
-        return (cell == "") | (cell.str.starts_with("#") & (place == "0"))
-
-    return pl.all_horizontal(map(is_empty, types))
-
-
-def _without_blank_rows(
-    frame: pl.DataFrame, body: bytes, found: Layout, columns: Columns, reading: Reading
-) -> pl.DataFrame:
-    """Pass over blank rows and comments. A row that only lacks the values in use stays."""
-    numeric = frame.select(map(str, set(columns.numeric)))
-    is_full = any(cells.dtype != pl.String and not cells.has_nulls() for cells in numeric)
-    if is_full or not numeric.select(_is_blank(numeric.schema).any()).item():
-        return frame
-    every = {str(place): pl.String for place in range(len(found.names) + 1)}
-    blank = scanning.by_row(body, found, _is_blank(every), reading.settings)
-    return frame.filter(~blank.gather(frame["row"]))
-
-
-def _check_shape(frame: pl.DataFrame, found: Layout, locate: Callable[[int], str]) -> None:
-    """Refuse a row whose cells have slipped out of their columns."""
-    beyond = frame[str(len(found.names))]
-    if beyond.null_count() < len(beyond):
-        stray = (beyond.str.strip_chars() != "").arg_true()
-        if len(stray):
-            raise invalid(
-                "/delimiter",
-                f"{locate(stray[0])} has more cells than the header's {len(found.names)}. Put "
-                "quotes round a cell that holds the delimiter, or set delimiter.",
-            )
-
-
-def _check_for_total(
-    body: bytes, found: Layout, columns: Columns, locate: Callable[[int], str]
-) -> None:
-    """Refuse a last row of totals, which would pass for data if its label is in no column used."""
-    tail = body[-4096:].decode(errors="ignore").rstrip(f' \t\r\n"{found.delimiter}')
-    cells: list[str] = next(
-        layout.rows_of([tail.splitlines()[-1] if tail else ""], found.delimiter), []
-    )
-    for place, cell in enumerate(cells):
-        if _TOTAL.fullmatch(cell) and place not in columns.group_by:
-            labels = scanning.columns(body, found, {min(place, len(found.names)): pl.String})[:, 1]
-            if (labels == cell).sum() <= 1:
-                raise invalid("/y", f"{locate(-1)} is a {quoted(cell)} row, not data. Remove it.")

@@ -4,24 +4,23 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, zip_longest
 from typing import Any
 
 from pente.model.refusals import invalid, quoted
+from pente.tables import spellings
 from pente.tables.table import Reading, fold
 
 # A comma comes late, as it is also a decimal mark.
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _SPELT = {"tab": "\t", "\\t": "\t", "space": " "}
-_HEAD_BYTES = 2**20
-_HEAD_LINES = 1000
+HEAD_BYTES = 2**20
+HEAD_LINES = 1000
 _SAMPLE_ROWS = 30
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[$€£¥%]|°\w|\w+/(?!a$)\w+|[kcmµ]?[mgsl]|h|t|ppm|pcs|units|usd|eur|gbp",
-    re.IGNORECASE,
-)
+_UNIT_ROWS = 5
+_UNIT = re.compile(r"[^\W\d]|[$€£¥%°]")
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
 
 
@@ -31,6 +30,9 @@ class Layout:
     names: list[str]
     lines_above: int  # above the first row of data
     sample: list[list[str]]  # the first rows of data
+    heading: list[list[str]]  # the titles, the header and the units: joined files repeat them
+    value_places: list[int]  # the columns that start with numbers or dates
+    width: int  # the cells to read from each row: at least one more than there are names
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,8 @@ def is_number(cell: str) -> bool:
 
 def rows_of(lines: Iterable[str], delimiter: str) -> Any:
     """Python's reader, which is slow but takes padding before quotes, and stray quotes."""
+    if delimiter == " ":
+        lines = (line.rstrip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
@@ -54,8 +58,8 @@ def find(body: bytes, reading: Reading) -> Layout:
     stream = io.BytesIO(body)
     for _ in islice(stream, reading.skip_rows):
         pass
-    head = stream.read(_HEAD_BYTES).decode(errors="ignore")
-    lines = head.split("\n", _HEAD_LINES)[:_HEAD_LINES]
+    head = stream.read(HEAD_BYTES).decode(errors="ignore")
+    lines = head.split("\n", HEAD_LINES)[:HEAD_LINES]
     delimiters = _candidates(reading.delimiter, head)
     if reading.header is not False:
         wanted = {fold(name) for name in reading.named}
@@ -66,7 +70,7 @@ def find(body: bytes, reading: Reading) -> Layout:
             for delimiter in delimiters:
                 rows = _parse(lines, number, delimiter, _SAMPLE_ROWS)
                 if rows and rows[0].start == number and (names := _as_header(rows, wanted)):
-                    return _layout(delimiter, names, rows[0].end, rows[1:], reading)
+                    return _layout(lines, delimiter, names, rows[0].end, rows[1:], reading)
     # Either there is no header, or the caller is about to be told what it lacks.
     guesses = [(delimiter, _body_of(_parse(lines, 0, delimiter, 200))) for delimiter in delimiters]
     most = max(len(rows) for _, rows in guesses)
@@ -76,13 +80,13 @@ def find(body: bytes, reading: Reading) -> Layout:
         raise invalid(
             "/delimiter",
             f"No table with two or more columns was found: the first row is {quoted(first)}. If "
-            "that is several columns, set delimiter.",
+            "that is several columns, set `delimiter`.",
         )
     if reading.header is not False:
-        return _layout(delimiter, rows[0].cells, rows[0].end, rows[1:], reading)
+        return _layout(lines, delimiter, rows[0].cells, rows[0].end, rows[1:], reading)
     width = max(max(place for place, cell in enumerate(row.cells) if cell) for row in rows) + 1
     names = [str(place + 1) for place in range(width)]
-    return _layout(delimiter, names, rows[0].start, rows, reading)
+    return _layout(lines, delimiter, names, rows[0].start, rows, reading)
 
 
 def _candidates(asked: str | None, head: str) -> list[str]:
@@ -90,7 +94,7 @@ def _candidates(asked: str | None, head: str) -> list[str]:
         return [mark for mark in _DELIMITERS if mark in head] or [","]
     mark = _SPELT.get(asked.lower(), asked)
     if len(mark.encode()) != 1 or mark in '"\r\n\0':
-        raise invalid("/delimiter", "delimiter must be one ASCII character, or tab or space.")
+        raise invalid("/delimiter", "`delimiter` must be one ASCII character, or tab or space.")
     return [mark]
 
 
@@ -116,6 +120,8 @@ def _as_header(rows: list[_Row], wanted: set[str]) -> list[str] | None:
     names, below = rows[0].cells, rows[1].cells if len(rows) > 1 else []
     if sum(map(bool, names)) < 2 or wanted <= set(map(fold, below)):
         return None
+    # Under a comment that is a header, a row may be commented out too.
+    below = next((row.cells for row in rows[1:] if not _is_commented_out(row.cells)), below)
     if names[0].startswith("#") and fold(names[0]) not in wanted:
         # NumPy writes its header as a comment. A column may also be called `#`.
         is_extra = names[0] == "#" and len(names) > len(below)
@@ -135,6 +141,10 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#") and (cells[0][1:2] in " " or not _has_numbers(cells))
 
 
+def _is_commented_out(cells: list[str]) -> bool:
+    return _is_comment(cells) and _has_numbers(cells)
+
+
 def _body_of(rows: list[_Row]) -> list[_Row]:
     """The rows from the first that looks like the table's, without titles and comments."""
     filled = [row for row in rows if sum(map(bool, row.cells)) > 1 and not _is_comment(row.cells)]
@@ -147,22 +157,74 @@ def _body_of(rows: list[_Row]) -> list[_Row]:
 
 
 def _layout(
-    delimiter: str, names: list[str], above: int, rows: list[_Row], reading: Reading
+    lines: list[str],
+    delimiter: str,
+    names: list[str],
+    above: int,
+    rows: list[_Row],
+    reading: Reading,
 ) -> Layout:
     if reading.header is None and all(is_number(name) for name in names if name):
         raise invalid(
             "/header",
-            "The first row holds numbers, not names. Set header=false and name the columns 1, 2 "
-            "and so on, or header=true if these are the names.",
+            "The first row holds numbers, not names. Set `header=false` and name the columns 1, 2 "
+            "and so on, or `header=true` if these are the names.",
         )
-    if reading.header is not False and rows and _holds_units(rows[0].cells, names, reading):
-        above, rows = rows[0].end, rows[1:]
-    return Layout(delimiter, names, reading.skip_rows + above, [row.cells for row in rows])
+    rows = [row for row in rows if not _is_comment(row.cells)]
+    is_value = spellings.value_test(reading.missing_values)
+    # Units may include a word such as `none`, so it takes more than a gap to make a row data.
+    filled = ([cell for cell in row.cells if cell.lower() not in spellings.MISSING] for row in rows)
+    data = [row for row, cells in zip(rows, filled, strict=True) if any(map(is_value, cells))]
+    data = data[: reading.max_rows]
+    places = _value_places(data[:_SAMPLE_ROWS], is_value)
+    if reading.header is not False:
+        for row in rows[:_UNIT_ROWS]:
+            if not data or row is data[0] or not _holds_units(row.cells, places):
+                break
+            above, rows = row.end, rows[1:]
+        if _start_with_row_names(data, names, lines, delimiter):
+            names = ["", *names]
+    over = _parse(lines[:above], 0, delimiter, HEAD_LINES)
+    heading = [row.cells for row in over if not _is_commented_out(row.cells)]
+    sample = [row.cells for row in rows[: reading.max_rows]]
+    above += reading.skip_rows
+    return Layout(delimiter, names, above, sample, [names, *heading], places, len(names) + 1)
 
 
-def _holds_units(cells: list[str], names: list[str], reading: Reading) -> bool:
-    """Whether this row has no number in it, and a unit where a number is wanted."""
-    numeric = {fold(name) for name in (reading.y, *(reading.x or ()))}
-    wanted = (cell for name, cell in zip(names, cells, strict=False) if fold(name) in numeric)
-    has_digits = any(character.isdecimal() for cell in cells for character in cell[:3])
-    return not has_digits and any(map(_UNIT.fullmatch, wanted))
+def _value_places(rows: list[_Row], is_value: Callable[[str], bool]) -> list[int]:
+    columns = zip_longest(*(row.cells for row in rows), fillvalue="")
+    return [
+        place
+        for place, cells in enumerate(columns)
+        if 2 * sum(map(is_value, cells)) > sum(map(bool, cells))
+    ]
+
+
+def _holds_units(cells: list[str], value_places: list[int]) -> bool:
+    """Whether a row without values has words where the rows below it have values, or dashes."""
+    if not "".join(cells).strip("-"):
+        return True
+    over_values = (cells[place] for place in value_places if place < len(cells))
+    return any(_UNIT.search(cell) and cell.lower() not in spellings.MISSING for cell in over_values)
+
+
+def _start_with_row_names(
+    rows: list[_Row], names: list[str], lines: list[str], delimiter: str
+) -> bool:
+    """Whether each row has one cell more than the header, because R wrote its name first.
+
+    The extra cell could also be the last, or half of a decimal comma, so this asks for evidence.
+    """
+    rows = rows[:_SAMPLE_ROWS]
+    if any(len(row.cells) != len(names) + 1 for row in rows):
+        return False
+    labels = [row.cells[0] for row in rows]
+    if not any(row.cells[-1] for row in rows) or len(set(labels) - {""}) < max(len(rows), 2):
+        return False
+    line = lines[rows[0].start].lstrip()
+    if line.startswith('"') and line.count('"') < 2 * len(rows[0].cells):
+        return True
+    counts = [[str(first + n) for n in range(len(labels))] for first in (0, 1)]
+    are_words = all(label[0].isalpha() for label in labels)
+    are_shifted = are_words and all(is_number(row.cells[-1]) for row in rows)
+    return delimiter != "," and (labels in counts or are_shifted)

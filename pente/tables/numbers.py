@@ -18,7 +18,7 @@ _SPACES = r"[ \u00a0\u202f\u2009]"
 
 def evident_mark(sample: list[str], delimiter: str, body: bytes, reading: Reading) -> str | None:
     """The decimal mark, if a file's first numbers leave no doubt and no option overrules them."""
-    if reading.date_format:
+    if reading.date_pattern:
         return None
     mark = "," if any("," in cell for cell in sample) else "."
     if mark == reading.thousands or reading.decimal not in (None, mark):
@@ -70,7 +70,7 @@ def _evidence(cells: pl.Series) -> tuple[int, int, pl.Series]:
 def parse(cells: pl.Series, name: str, table: Table, reading: Reading) -> pl.Series:
     """Trimmed text as float64, with null for whatever is not a number."""
     if reading.decimal is not None and reading.decimal == reading.thousands:
-        raise invalid("/thousands", "decimal and thousands cannot be the same mark.")
+        raise invalid("/thousands", "`decimal` and `thousands` cannot be the same mark.")
     cells = _normalised(cells)
     decimal = reading.decimal or {".": ",", ",": "."}.get(reading.thousands or "")
     decimal = decimal or _decimal_mark(cells, name, table)
@@ -86,7 +86,7 @@ def _decimal_mark(cells: pl.Series, name: str, table: Table) -> str:
     if unsure.is_empty() and not (points and commas):
         return "," if commas else "."
     if not (points or commas):
-        texts = (column for column in table.values if column.dtype == pl.String)
+        texts = (column.unique() for column in table.values if column.dtype == pl.String)
         others = pl.concat([pl.Series(table.clues, dtype=pl.String), *texts]).str.strip_chars()
         points, commas, _ = _evidence(_normalised(others))
         if points and commas:
@@ -98,5 +98,5 @@ def _decimal_mark(cells: pl.Series, name: str, table: Table) -> str:
     raise invalid(
         "/decimal",
         f"In column {quoted(name)}, {quoted(unsure[0])} could be a fraction or thousands, and "
-        "nothing else in the file says which. Set decimal or thousands.",
+        "nothing else in the file says which. Set `decimal` or `thousands`.",
     )

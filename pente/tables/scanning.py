@@ -12,7 +12,7 @@ import polars as pl
 from pente.model.refusals import Refusal, check_size
 from pente.settings import Settings
 from pente.tables.counting import count_bytes
-from pente.tables.layout import Layout, rows_of
+from pente.tables.layout import Layout, is_number, rows_of
 
 Types = Mapping[int, type[pl.DataType]]
 
@@ -20,7 +20,7 @@ _END = "\0end"
 
 
 def _scan(body: bytes, found: Layout, types: Types, **options: Any) -> pl.LazyFrame:
-    """Every column, and one past the last, where nothing should be. The default type is text."""
+    """Every column, and those past the last, where nothing should be. By default as text."""
     # Polars would take a text that starts like `x^2` for zlib data.
     guard = b"\n" * (body[:1] == b"x" and body[1:2] in b"^\x01\xda")
     return pl.scan_csv(
@@ -28,7 +28,7 @@ def _scan(body: bytes, found: Layout, types: Types, **options: Any) -> pl.LazyFr
         has_header=False,
         separator=found.delimiter,
         skip_lines=found.lines_above + len(guard),
-        schema={str(place): types.get(place, pl.String) for place in range(len(found.names) + 1)},
+        schema={str(place): types.get(place, pl.String) for place in range(found.width)},
         truncate_ragged_lines=True,
         extra_columns="ignore",
         missing_columns="insert",
@@ -43,12 +43,12 @@ def columns(body: bytes, found: Layout, types: Types, **options: Any) -> pl.Data
     return _scan(body, found, types, **options).select(wanted).collect().with_row_index("row")
 
 
-def by_row(body: bytes, found: Layout, value: pl.Expr, settings: Settings) -> pl.Series:
-    """One value from all the cells of each row. The cells are never all in memory."""
-    cells = (count_bytes(body, b"\n") - found.lines_above) * len(found.names)
+def every_cell(body: bytes, found: Layout, settings: Settings) -> pl.LazyFrame:
+    """All the columns as text, and `row`. Stream it, so that they are never all in memory."""
+    cells = (count_bytes(body, b"\n") - found.lines_above) * (found.width - 1)
     # A cell that is there takes a byte at least. Short rows under a wide header cost time for free.
     check_size(settings, values=cells - len(body))
-    return _scan(body, found, {}).select(value).collect(engine="streaming").to_series()
+    return _scan(body, found, {}).with_row_index("row")
 
 
 def has_loose_quotes(body: bytes, found: Layout) -> bool:
@@ -71,7 +71,17 @@ def rewritten(body: bytes, found: Layout) -> tuple[bytes, Layout]:
                 return tidy.getvalue().encode(), replace(found, delimiter=",")
             if cells and cells[-1].endswith(_END):
                 break
-            writer.writerow(cells)
+            writer.writerow(_spaced(cells, len(found.names)) if found.delimiter == " " else cells)
             line = reader.line_num
     where = found.lines_above + line + 1
     raise Refusal(400, f"Line {where} opens a quote that is never closed, or has a stray CR.")
+
+
+def _spaced(cells: list[str], width: int) -> list[str]:
+    """A row that was split at spaces, which cannot show where a cell is missing.
+
+    A comment or a sentence becomes one cell. A short row is made too long, so as to be refused.
+    """
+    if cells[:1] == ["#"] or (len(cells) != width and not any(map(is_number, cells))):
+        return [" ".join(cells)]
+    return cells if len(cells) >= width else [*cells, *[""] * (width - len(cells)), "?"]

@@ -1,37 +1,45 @@
 """What every reader is asked for and gives back, and how names find their columns."""
 
+import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
 import polars as pl
 
 from pente.model.refusals import Refusal, check_limit, check_size, invalid, quoted
+from pente.options import ColumnOptions, ReadingOptions
 from pente.settings import Settings
 
+# What pandas calls an index that has no name: in Parquet, and after a round trip through CSV.
+_UNNAMED = re.compile(r"(__index_level_\d+__|Unnamed: \d+)?")
+_SHORT_TEXT_BYTES = 64
+_MUCH_TEXT_BYTES = 2**25
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(ColumnOptions, ReadingOptions):
     """The columns wanted, and the options that settle what a file leaves ambiguous."""
 
     settings: Settings
     y: str
-    x: list[str] | None = None
-    weights: str | None = None
-    group_by: list[str] | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    date_format: str | None = None
-    skip_rows: int = 0
-    sheet: str | None = None
-    missing_values: list[str] | None = None
-    header: bool | None = None
 
     @classmethod
     def from_query(cls, values: dict[str, Any], settings: Settings) -> "Reading":
-        return cls(settings, **{f.name: values[f.name] for f in fields(cls) if f.name in values})
+        return cls(
+            settings=settings, **{f.name: values[f.name] for f in fields(cls) if f.name in values}
+        )
+
+    @property
+    def date_pattern(self) -> str | None:
+        """The strftime pattern, if `date_format` gives one."""
+        return None if self.keeps_numbers else self.date_format
+
+    @property
+    def keeps_numbers(self) -> bool:
+        """Whether a number such as 20210104 stays one."""
+        return (self.date_format or "").lower() == "none"
 
     @property
     def named(self) -> list[str]:
@@ -43,7 +51,10 @@ class Reading:
 
 @dataclass(frozen=True, slots=True)
 class Columns:
-    """A file's column names, and the places of those in use."""
+    """A file's column names, and the places of those in use.
+
+    A reader needs only `names`, `numeric` (wanted as values), `group_by` (as text) and `used`.
+    """
 
     names: list[str]
     x: list[int]
@@ -58,6 +69,12 @@ class Columns:
     @property
     def used(self) -> list[int]:
         return sorted({*self.numeric, *self.group_by})
+
+    def parameter(self, place: int) -> str:
+        """The parameter that put a column in use."""
+        if place in self.x:
+            return "x"
+        return "y" if place == self.y else "weights" if place == self.weights else "group_by"
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,10 +128,10 @@ def choose_columns(names: list[str], reading: Reading) -> Columns:
     group_by = list(dict.fromkeys(find("group_by", name) for name in reading.group_by or ()))
     listed = {name: find("x", name) for name in reading.x or () if name != "*"}
     taken = {y, weights, *group_by, *listed.values()}
-    others = [place for place, name in enumerate(names) if name and place not in taken]
+    others = [p for p, name in enumerate(names) if p not in taken and not _UNNAMED.fullmatch(name)]
     if reading.x is None and len(others) > 1:
         listing = ", ".join(quoted(names[place]) for place in others[:40])
-        raise invalid("/x", f"Name the features as x, or take all with x=*. There are: {listing}.")
+        raise invalid("/x", f"Name the features as `x`, or take all with `x=*`: {listing}.")
     x = [p for name in reading.x or ["*"] for p in (others if name == "*" else [listed[name]])]
     if not x:
         raise invalid("/x", "The table has no other column to use as x.")
@@ -124,8 +141,25 @@ def choose_columns(names: list[str], reading: Reading) -> Columns:
     return Columns(names, x, y, weights, group_by)
 
 
+def check_text(columns: list[pl.Series], settings: Settings) -> None:
+    """Bound the long cells. A file can store one once, and refer to it from every row."""
+    lengths = (cells.str.len_bytes() for cells in columns if cells.dtype == pl.String)
+    long = (length.filter(length > _SHORT_TEXT_BYTES).cast(pl.Int64) for length in lengths)
+    size = sum(int((length - _SHORT_TEXT_BYTES).sum()) for length in long)
+    check_limit(settings, "max_body_bytes", size, "bytes of text once the file is expanded")
+
+
+def is_bulky(texts: pl.Series) -> bool:
+    """Whether to work on the distinct cells only. Rows may share a long one until it is changed."""
+    return texts.str.len_bytes().cast(pl.Int64).sum() > max(_MUCH_TEXT_BYTES, 16 * len(texts))
+
+
+def side_by_side(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """A table's `values` or `keys`. A column may come twice, so each is named by its position."""
+    return pl.DataFrame([cells.alias(str(number)) for number, cells in enumerate(columns)])
+
+
 def split(frame: pl.DataFrame, columns: Columns) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A table's `values` and `keys`, from a frame whose columns are named by place."""
-    values = [frame[str(place)].alias(str(n)) for n, place in enumerate(columns.numeric)]
-    keys = [frame[str(place)].cast(pl.String) for place in columns.group_by]
-    return pl.DataFrame(values), pl.DataFrame(keys)
+    values = side_by_side(frame[str(place)] for place in columns.numeric)
+    return values, side_by_side(frame[str(place)] for place in columns.group_by)

@@ -1,20 +1,18 @@
 """Datasets that were sent as a table: one for each group, in order of first appearance."""
 
+import re
+from functools import cache
 from typing import Any
 
 import numpy as np
-import orjson
-import polars as pl
 
 from pente.media import PARQUET, XLSX
-from pente.model.datasets import offsets_of
 from pente.model.jobs import Spec
-from pente.model.records import Integers
-from pente.model.refusals import check_size, invalid, quoted
+from pente.model.refusals import invalid, quoted
 from pente.settings import Settings
-from pente.tables import cells, delimited, parquet, workbook
-from pente.tables.table import Reading, Table
-from service.intake.screening import Unscreened
+from pente.tables import cells, delimited, groups, parquet, totals, workbook
+from pente.tables.table import Reading
+from service.intake.screening import GAP_ADVICE, Unscreened
 from service.intake.specs import make_spec
 from service.schemas.base import MAX_TEXT
 
@@ -28,9 +26,9 @@ def read(
     settings: Settings,
 ) -> tuple[Spec, Unscreened]:
     if "y" not in values:
-        raise invalid("/y", "Name the column to predict, as y in the query.")
+        raise invalid("/y", "Name the column to predict, as `y` in the query.")
     if kind == "batch" and "group_by" not in values:
-        raise invalid("/group_by", "Name the column that tells datasets apart, as group_by.")
+        raise invalid("/group_by", "Name the column that tells datasets apart, as `group_by`.")
     reading = Reading.from_query(values, settings)
     if media_type == PARQUET:
         table = parquet.read(body, reading)
@@ -42,56 +40,61 @@ def read(
         raise invalid("/y", "The table has no rows below its header.")
 
     chosen = table.columns
-    columns, dates = cells.to_numbers(table, reading)
+    names = [chosen.names[place] for place in chosen.numeric]
+    parameters = ["x"] * len(chosen.x) + ["y"] + ["weights"] * (chosen.weights is not None)
+    parsed = [
+        cells.to_values(column, name, parameter, table, reading)
+        for column, name, parameter in zip(table.values, names, parameters, strict=True)
+    ]
+    unordered = [column.numbers for column in parsed]
+    if reading.max_rows is None:
+        totals.check(unordered, table)
+    kinds = {name: column.kind for name, column in zip(names, parsed, strict=True)}
     spec = make_spec(
         settings,
         kind,
         values,
-        [chosen.names[place] for place in chosen.x],
+        names[: len(chosen.x)],
         weighted=chosen.weights is not None,
         target=chosen.names[chosen.y],
-        dates=dates,
+        dates=[name for name in kinds if kinds[name] == "date"],
+        durations=[name for name in kinds if kinds[name] == "duration"],
         group_by=[chosen.names[place] for place in chosen.group_by],
     )
-    keys, offsets, order = _group(table, settings)
-    if order is not None:
-        columns = [column[order] for column in columns]
+    found = groups.Groups(["0"], np.array([0, table.values.height]), None)
+    if chosen.group_by:
+        found = groups.find(table.keys, MAX_TEXT, settings)
+    order = found.order
+    columns = unordered if order is None else [column[order] for column in unordered]
+
+    def as_sent(row: int, column: int) -> tuple[int, str | None]:
+        row = row if order is None else int(order[row])
+        cell = table.values[row, column]
+        return row, None if cell is None else str(cell).strip()
 
     def describe(row: int, column: int) -> tuple[str, str]:
-        row = row if order is None else int(order[row])
-        place = chosen.numeric[column]
-        parameter = "x" if column < len(chosen.x) else "y" if place == chosen.y else "weights"
-        cell = table.values[row, column]
-        shown = "the cell" if cell is None else quoted(str(cell).strip())
-        return (
-            f"/{parameter}",
-            f"{table.locate(row)}, column {quoted(chosen.names[place])}: {shown}",
-        )
+        row, cell = as_sent(row, column)
+        shown = "the cell" if cell is None else quoted(cell)
+        where = f"{table.locate(row)}, column {quoted(names[column])}"
+        return f"/{parameters[column]}", f"{where}: {shown}"
 
-    return spec, Unscreened(columns, offsets, keys, {}, describe)
+    @cache
+    def complete_until() -> int:
+        return totals.last_complete_row(unordered) + 1
+
+    def advise(row: int, column: int) -> str:
+        row, cell = as_sent(row, column)
+        return _advice(cell or "", parsed[column].kind, row if row >= complete_until() else 0)
+
+    return spec, Unscreened(columns, found.offsets, found.keys, {}, describe, advise)
 
 
-def _group(table: Table, settings: Settings) -> tuple[list[str], Integers, Integers | None]:
-    """The keys, where each one's rows start, and the order of rows if they must be moved."""
-    if not table.columns.group_by:
-        return ["0"], np.array([0, table.values.height]), None
-    names = table.keys.columns
-    tidy = pl.all().fill_null("").str.strip_chars()
-    # Most tables keep each group together. Then runs of equal cells are the groups.
-    runs = (table.keys.to_series() if len(names) == 1 else table.keys.to_struct()).rle()
-    groups = runs.struct.field("value").to_frame(names[0])
-    groups = (groups if len(names) == 1 else groups.unnest(names[0])).select(tidy)
-    lengths, order = runs.struct.field("len"), None
-    if groups.n_unique() < groups.height:
-        numbered = table.keys.select(tidy).with_row_index("row")
-        groups = numbered.group_by(names, maintain_order=True).agg("row")
-        lengths, order = groups["row"].list.len(), groups["row"].explode().to_numpy()
-    check_size(settings, datasets=groups.height)
-    longest = groups.select(pl.max_horizontal(pl.col(names).str.len_chars().max())).item()
-    if longest > MAX_TEXT:
-        raise invalid("/group_by", f"A group's key may have at most {MAX_TEXT} characters.")
-    if len(names) == 1:
-        keys = groups[names[0]].to_list()
-    else:
-        keys = [orjson.dumps(row).decode() for row in groups.select(names).rows()]
-    return keys, offsets_of(lengths.to_numpy()), order
+def _advice(cell: str, kind: cells.Kind, rows_above_end: int) -> str:
+    """What to do about a bad cell. `rows_above_end` is 0 unless it is below every complete row."""
+    if rows_above_end and re.search(r"[^\W\d]{4}", cell):
+        return f"If the table ends above this row, set `max_rows={rows_above_end}`."
+    if not re.search(r"\d", cell):
+        return GAP_ADVICE
+    if kind == "date":
+        return "Correct it, or set `date_format`."
+    return "Correct it, so that it is written as the rest of its column is."

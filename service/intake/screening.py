@@ -10,6 +10,8 @@ from pente.model.jobs import Spec
 from pente.model.records import Flags, Floats, Integers
 from pente.model.refusals import invalid
 
+GAP_ADVICE = "If it marks a gap, list it in `missing_values`."
+
 
 @dataclass(frozen=True, slots=True)
 class Fault:
@@ -25,6 +27,7 @@ class Unscreened:
     """Datasets as they were sent, with NaN for a missing value and an infinity for a bad one.
 
     `describe` takes a row and a column, and gives a pointer and words for that value.
+    `advise` says what to do about one that is bad.
     """
 
     columns: list[Floats]
@@ -32,6 +35,7 @@ class Unscreened:
     keys: list[str]
     faults: dict[int, Fault]
     describe: Callable[[int, int], tuple[str, str]]
+    advise: Callable[[int, int], str] = lambda row, column: GAP_ADVICE
 
 
 def screen(sent: Unscreened, spec: Spec) -> Datasets:
@@ -66,16 +70,16 @@ def _screen_rows(
         for number, row in zip(numbers.tolist(), flagged[first].tolist(), strict=True):
             if number not in faults:
                 pointer, words = sent.describe(row, column)
-                faults[number] = Fault(code, pointer, f"{words} {complaint}")
+                advice = f" {sent.advise(row, column)}" if np.isinf(columns[column][row]) else ""
+                faults[number] = Fault(code, pointer, f"{words} {complaint}{advice}")
 
     present = columns[-1] != 0 if spec.weighted else np.ones(offsets[-1], bool)
     incomplete = np.zeros_like(present)
     for column in suspect:
-        advice = "cannot be read as a value. If it marks a gap, list it in missing_values."
-        fail(np.isinf(columns[column]) & present, column, "bad_value", advice)
+        fail(np.isinf(columns[column]) & present, column, "bad_value", "cannot be read as a value.")
         missing = np.isnan(columns[column]) & present
         if spec.options.missing == "reject":
-            fail(missing, column, "missing_value", "is missing, and missing is set to reject.")
+            fail(missing, column, "missing_value", "is missing, and `missing=reject` is set.")
         incomplete |= missing
     if spec.weighted:
         fail(columns[-1] < 0, len(columns) - 1, "bad_value", "is negative, and a weight cannot be.")

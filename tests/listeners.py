@@ -21,7 +21,7 @@ def listener(answer=lambda path, count: (200, {}, b"")):
             self.end_headers()
             self.wfile.write(reply)
 
-        do_GET = do_POST
+        do_GET = do_CONNECT = do_POST
 
         def log_message(self, *_):
             pass

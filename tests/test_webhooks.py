@@ -1,7 +1,10 @@
 """Webhooks, sent to listeners on loopback."""
 
 import base64
+import socket
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from standardwebhooks import Webhook
@@ -9,6 +12,7 @@ from standardwebhooks import Webhook
 from tests.listeners import listener
 from tests.samples import ENDLESS, POINTS
 from tests.servers import Server, until
+from worker.posting import post
 
 SECRET = "whsec_" + base64.b64encode(b"a secret for these tests").decode()
 RELEASE = threading.Event()
@@ -99,3 +103,29 @@ def test_other_hosts_are_refused(server, hooks, unlisted, url):
     reply = server.call("POST", "/v1/fits", body)
     assert reply.status == 422 and "PENTE_WEBHOOK_HOSTS" in reply.detail
     assert unlisted.received == []
+
+
+def test_the_environments_proxy_carries_a_webhook(monkeypatch):
+    with listener(lambda path, count: (204 if "://" in path else 403, {}, b"")) as proxy:
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        for name in ("http_proxy", "https_proxy"):
+            monkeypatch.setenv(name, f"http://{proxy.host}")
+        assert post("http://hooks.invalid/done", b"{}", {}, 10) == 204
+        assert post("https://hooks.invalid/done", b"{}", {}, 10) is None  # the tunnel is refused
+    paths = [path for path, _, _ in proxy.received]
+    assert paths == ["http://hooks.invalid/done", "hooks.invalid:443"]
+
+
+def test_the_time_limit_covers_a_reply_that_trickles():
+    def trickle(listening):
+        with listening.accept()[0] as caller, pytest.raises(OSError):
+            caller.sendall(b"HTTP/1.1 200 OK\r\nSlow: ")
+            for _ in range(400):
+                caller.sendall(b"a")
+                time.sleep(0.05)
+
+    with socket.create_server(("127.0.0.1", 0)) as listening, ThreadPoolExecutor(1) as pool:
+        was_cut_off = pool.submit(trickle, listening)
+        assert post(f"http://127.0.0.1:{listening.getsockname()[1]}/", b"{}", {}, 0.5) is None
+        was_cut_off.result()

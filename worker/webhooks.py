@@ -5,7 +5,6 @@ import threading
 from datetime import UTC, datetime
 
 import orjson
-import urllib3
 from standardwebhooks import Webhook
 
 from pente.logs import log
@@ -14,6 +13,7 @@ from pente.results.documents import job_document
 from pente.settings import Settings
 from pente.store.connection import Unavailable
 from pente.store.queue import Queue
+from worker.posting import post
 
 SENDERS = 8
 _RETRY_SECONDS = (2, 10, 60, 300, 1800, 7200, 18000, 36000)
@@ -60,12 +60,4 @@ def _send(url: str, job: Job, secret: str) -> int | None:
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Webhook(secret).sign(message_id, now, body.decode()),
     }
-    try:
-        with urllib3.PoolManager(retries=False, timeout=_TIMEOUT_SECONDS) as pool:
-            response = pool.request(
-                "POST", url, body=body, headers=headers, redirect=False, preload_content=False
-            )
-            response.close()
-    except urllib3.exceptions.HTTPError:
-        return None
-    return response.status
+    return post(url, body, headers, _TIMEOUT_SECONDS)

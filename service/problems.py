@@ -13,8 +13,10 @@ from werkzeug.exceptions import HTTPException
 
 from pente.logs import log
 from pente.model.refusals import Refusal
+from pente.store import failures
 from pente.store.connection import Unavailable
 from pente.store.contents import Gone
+from pente.store.formats import LaterFormat
 
 MEDIA_TYPE = "application/problem+json"
 _MAX_ERRORS = 20
@@ -60,8 +62,11 @@ def _as_problem(error: Exception) -> Refusal:
     if isinstance(error, HTTPException):
         return Refusal(error.code or 500, error.description or error.name)
     if isinstance(error, Unavailable):
-        log("redis unavailable", logging.WARNING, cause=type(error).__name__)
-        return Refusal(503, "Redis is not available. Accepted jobs are safe; try again shortly.")
+        cause = failures.report(error)
+        return Refusal(500 if cause is failures.FAULT else 503, cause.advice)
+    if isinstance(error, LaterFormat):
+        # During an upgrade, another try may reach an API of that release.
+        return Refusal(503, str(error))
     job_id = (request.view_args or {}).get("id")
     return crashed(route=request.endpoint, job_id=job_id)
 

@@ -1,10 +1,11 @@
 """Every accepted job ends once, with the bits of an undisturbed run, whatever is killed."""
 
 import signal
+import time
 
 import pytest
 
-from tests.samples import ENDLESS, POINTS
+from tests.samples import ENDLESS, POINTS, dataset
 from tests.servers import Server, is_alive, until
 
 LONG = ENDLESS | {"max_iterations": 20_000_000}
@@ -92,4 +93,23 @@ def test_with_redis_frozen_the_api_says_so_and_all_resumes(server):
     finally:
         redis.resume()
     assert [(reply.status, reply.headers["Retry-After"]) for reply in replies] == [(503, "1")] * 2
+    assert server.fit(**POINTS)["usable"]
+
+
+def test_a_wide_fit_saves_seldom_yet_lets_others_pass_and_stops_when_canceled(server):
+    rows = dataset(300, 200)
+    job_id = server.start(**ENDLESS | rows | {"learning_rate": 1e-12})
+    until(lambda: steps(server, job_id))
+    with server.redis() as redis:
+        reports, saves = set(), set()
+        while len(reports) < 12:
+            reports.add(steps(server, job_id))
+            saves.add(hash(redis.hget(f"pente:data:{job_id}", "checkpoint:0")))
+            time.sleep(0.02)
+    assert len(saves) < len(reports) / 2
+    assert server.fit(**POINTS)["usable"]
+    assert server.call("POST", f"/v1/jobs/{job_id}/cancel").json["status"] == "canceled"
+    history = server.get(f"/v1/jobs/{job_id}/history").json["items"]
+    kept = [item["iteration"] for item in history]
+    assert kept == sorted(set(kept))
     assert server.fit(**POINTS)["usable"]

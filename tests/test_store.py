@@ -1,43 +1,44 @@
 """The store's transitions on a real Redis with no workers, so that each race can be staged."""
 
-import subprocess
-import tempfile
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
+import orjson
 import pytest
 import redis
 
-from pente.local import redis_server
 from pente.model.datasets import Datasets
 from pente.model.jobs import Spec
+from pente.model.records import FORMAT
 from pente.options import Options
 from pente.results.documents import job_document
 from pente.settings import Settings
+from pente.store import connection
+from pente.store.admission import Refused
 from pente.store.catalog import Catalog
 from pente.store.connection import Connection
 from pente.store.contents import Contents
+from pente.store.formats import LaterFormat
 from pente.store.queue import Queue
 from service import items
-from tests.servers import until
+from tests.redises import PrivateRedis
 from worker.descent.run import Problem, run_slice
 
 SLOW = Options("gradient_descent", 1e-12, standardize=False, max_iterations=10**12)
 
 
 @pytest.fixture
-def url():
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder, "s")
-        with subprocess.Popen(
-            redis_server.command(Path(folder), socket), stdout=subprocess.DEVNULL
-        ) as process:
-            until(socket.exists)
-            yield f"unix://{socket}"
-            process.terminate()
+def server():
+    with PrivateRedis() as server:
+        yield server
+
+
+@pytest.fixture
+def url(server):
+    return server.url
 
 
 @pytest.fixture
@@ -172,7 +173,7 @@ def test_wakeups_do_not_pile_up_behind_a_deep_queue(url, catalog, queue):
 def test_nothing_of_a_job_outlasts_it(url, catalog, queue, ending):
     catalog = replace(catalog, settings=Settings(result_ttl=1))
     job = submit(catalog, key="mine")
-    claim = queue.claim()
+    claim = queue.claim("wakeup-1")
     commit(queue, claim, work(queue, claim))
     if ending == "expiry":
         time.sleep(1.05)
@@ -182,3 +183,131 @@ def test_nothing_of_a_job_outlasts_it(url, catalog, queue, ending):
     assert set(dump(url)) == {"pente:stats", "pente:wakeups"}
     with redis.Redis.from_url(url) as client:
         assert client.hmget("pente:stats", "reserved_bytes", "ready_chunks") == [b"0", b"0"]
+
+
+def test_a_lost_wakeup_is_replaced_and_a_waiting_one_is_not(server, catalog, queue):
+    submit(catalog)
+    sent = server.admin.lrange("pente:wakeups", 0, -1)
+    time.sleep(0.55)
+    queue.sweep("w", 3, 10)
+    assert server.admin.lrange("pente:wakeups", 0, -1) == sent and len(sent) == 1
+    server.admin.delete("pente:wakeups")
+    queue.sweep("w", 3, 10)
+    assert server.admin.llen("pente:wakeups") == 1
+
+
+def test_no_wakeup_is_sent_for_a_task_that_will_ask_again(server, catalog, queue):
+    assert queue.claim("idle", stays=True) is None
+    job = submit(catalog)
+    assert server.admin.llen("pente:wakeups") == 0
+    assert queue.claim("idle", stays=True).job_id == job.id
+    assert queue.claim("idle", stays=False) is None
+    submit(catalog)
+    assert server.admin.llen("pente:wakeups") == 1
+
+
+@pytest.mark.parametrize("outage", ["restart", "gap"])
+def test_an_outage_of_the_store_never_counts_against_a_job(server, catalog, queue, outage):
+    job = submit(catalog)
+    queue.sweep("w", 1, 10)
+    for _ in range(4):
+        queue.claim()
+        if outage == "restart":
+            server.stop()
+            server.start()
+        time.sleep(0.02)
+        assert queue.sweep("w", 1, 10, 0.01 if outage == "gap" else 60) == [(job.id, "requeued")]
+    outcomes = [queue.claim() and queue.sweep("w", 1, 10, 60)[0][1] for _ in range(3)]
+    assert outcomes == ["requeued", "requeued", "abandoned"]
+
+
+def test_progress_never_falls(catalog, queue):
+    job, seen = submit(catalog, options=SLOW), []
+    for fraction in (0.1, 0.477, 0.37, 0.0, 0.5):
+        claim = queue.claim()
+        done = replace(work(queue, claim), progress={"fraction": fraction})
+        assert queue.renew(claim, done.progress, 0)
+        seen.append(catalog.read(job.id).progress["fraction"])
+        commit(queue, claim, done)
+        assert catalog.read(job.id).progress["fraction"] == seen[-1]
+    assert seen == [0.1, 0.477, 0.477, 0.477, 0.5]
+
+
+@pytest.mark.parametrize("queued_by", ["its own release", "the release of format 1"])
+def test_a_later_format_is_left_alone(server, catalog, queue, monkeypatch, queued_by):
+    with monkeypatch.context() as patch:
+        patch.setattr(connection, "FORMAT", FORMAT + 1 if queued_by == "its own release" else 1)
+        with suppress(LaterFormat):
+            submit(catalog, key="k")
+    [later_id] = [word.decode() for word in server.admin.zrange("pente:unstarted", 0, -1)]
+    server.admin.hset(f"pente:job:{later_id}", "format", FORMAT + 1)
+    ours = submit(catalog)
+    claim = queue.claim("wakeup-1")
+    assert (claim.job_id, commit(queue, claim, work(queue, claim))) == (ours.id, "succeeded")
+    server.admin.delete("pente:wakeups")
+    assert (queue.claim(), queue.sweep("w", 3, 10)) == (None, [])
+    assert server.admin.llen("pente:wakeups") == 0
+    assert catalog.page(None, None, 10) == ([catalog.read(ours.id)], None)
+    for refused in (catalog.read, catalog.cancel, lambda _: submit(catalog, key="k")):
+        with pytest.raises(LaterFormat, match="later release"):
+            refused(later_id)
+    with monkeypatch.context() as patch:
+        patch.setattr(connection, "FORMAT", FORMAT + 1)
+        assert queue.claim().job_id == later_id
+    assert queue.sweep("w", 3, 10) == []  # nor is its lease ours to take back
+
+
+def test_a_later_release_runs_the_jobs_of_both_formats(catalog, queue, monkeypatch):
+    earlier = submit(catalog)
+    for module in ("pente.store.connection", "pente.store.formats.jobs"):
+        monkeypatch.setattr(f"{module}.FORMAT", FORMAT + 1)
+    later = submit(catalog)
+    for job in (earlier, later):
+        claim = queue.claim()
+        assert (claim.job_id, commit(queue, claim, work(queue, claim))) == (job.id, "succeeded")
+    assert [job.id for job in catalog.page(None, None, 10)[0]] == [later.id, earlier.id]
+
+
+def test_a_retry_outlasts_new_fields_and_new_defaults(server, catalog):
+    job = submit(catalog, options=Options(l2=0.5), key="k")
+    # The spec as a release with other fields and defaults would have stored it.
+    spec = orjson.loads(server.admin.hget(f"pente:job:{job.id}", "spec"))
+    del spec["options"]["confidence"], spec["target"]
+    spec["options"] |= {"max_iterations": 7, "retired": 1}
+    server.admin.hset(f"pente:job:{job.id}", "spec", orjson.dumps(spec | {"retired": 1}))
+    assert submit(catalog, options=Options(l2=0.5), key="k").id == job.id
+    for other in (Options(), Options(l2=1.0), Options(l2=0.5, confidence=0.5)):
+        with pytest.raises(Refused, match="conflict"):
+            submit(catalog, options=other, key="k")
+
+
+@pytest.mark.parametrize("count", [1, 50_000])
+@pytest.mark.parametrize("reason", ["too_large", "memory_full", "queue_full", "conflict"])
+def test_a_refused_upload_writes_nothing(server, catalog, count, reason):
+    submit(catalog, options=SLOW, key="k")
+    server.admin.hset("pente:stats", "reserved_bytes", 2**32 * (reason == "memory_full"))
+    limits = {"too_large": {"max_redis_bytes": 10_000}, "queue_full": {"max_queued_jobs": 1}}
+    catalog = replace(catalog, settings=Settings(**limits.get(reason, {})))
+    written = server.admin.info("persistence")["aof_current_size"]
+    with pytest.raises(Refused, match=reason):
+        submit(catalog, count, key="k" if reason == "conflict" else None)
+    assert server.admin.info("persistence")["aof_current_size"] == written
+
+
+def test_round_numbers_reach_redis_as_integers(server, catalog, queue):
+    """Redis 7.2 would write -1e+8."""
+    job = submit(catalog)
+    server.admin.hset(f"pente:job:{job.id}", "reserved", 10**8)
+    server.admin.hset("pente:stats", "reserved_bytes", 10**8)
+    assert catalog.cancel(job.id).status == "canceled"
+    assert server.admin.hget("pente:stats", "reserved_bytes") == b"0"
+
+
+def test_a_page_passes_over_a_bounded_number_of_expired_jobs(server, catalog):
+    oldest = submit(catalog)
+    server.admin.zadd("pente:list:me:all", {f"expired{n}": n for n in range(2, 2502)})
+    pages = [catalog.page(None, None, 50)]
+    assert server.admin.zcard("pente:list:me:all") == 1501
+    while pages[-1][1]:
+        pages.append(catalog.page(None, pages[-1][1], 50))
+    assert [[job.id for job in jobs] for jobs, _ in pages] == [[], [], [oldest.id]]

@@ -1,7 +1,8 @@
 """Deliver ended jobs as Standard Webhooks events, from threads that no fit waits for."""
 
 import logging
-import threading
+import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 import orjson
@@ -21,9 +22,9 @@ _TIMEOUT_SECONDS = 10
 _IDLE_SECONDS = 0.5
 
 
-def deliver_until(stopping: threading.Event, queue: Queue, settings: Settings) -> None:
+def deliver_until(is_stopping: Callable[[], bool], queue: Queue, settings: Settings) -> None:
     """Send webhooks as they fall due. One that a killed sender held falls due again."""
-    while not stopping.is_set():
+    while not is_stopping():
         try:
             if due := queue.claim_webhook(lease_seconds=3 * _TIMEOUT_SECONDS):
                 _attempt(queue, settings, *due)
@@ -32,7 +33,7 @@ def deliver_until(stopping: threading.Event, queue: Queue, settings: Settings) -
             pass  # the sweep reports this
         except Exception:
             log("webhook crashed", logging.ERROR, exception=True)
-        stopping.wait(_IDLE_SECONDS)
+        time.sleep(_IDLE_SECONDS)
 
 
 def _attempt(queue: Queue, settings: Settings, attempt: int, job: Job) -> None:

@@ -1,4 +1,4 @@
-"""The connection to Redis, and calls to the store's functions."""
+"""The connection to Redis, and calls to the store's script."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
@@ -8,44 +8,84 @@ from typing import Any
 import hiredis
 import redis
 from redis.backoff import NoBackoff
+from redis.connection import parse_url
+from redis.exceptions import NoScriptError
 from redis.retry import Retry
 
-from pente.store import wakeup
+from pente.errors import PenteError
+from pente.model.records import FORMAT
 
 Command = tuple[Any, ...]
 
-# What Redis raises while it is down, frozen, loading, read-only or unable to write to disk.
+# Redis did not do what was asked. `failures.explain` tells an outage from the other causes.
 Unavailable = redis.RedisError
 
-_SOURCE = f"local QUEUE, WAKEUP = '{wakeup.QUEUE}', [==[{wakeup.MESSAGE}]==]\n" + "".join(
-    files(__package__).joinpath(f"{name}.lua").read_text() for name in ("state", "catalog", "queue")
+# Each part uses only those before it.
+_PARTS = (
+    "base",
+    "turns",
+    "state",
+    "admission",
+    "catalog",
+    "condition",
+    "queue",
+    "sweep",
+    "webhooks",
 )
-# Names carry the code's digest, so that two releases can share a Redis during an upgrade.
-_NAME = "pente_" + hashlib.sha256(_SOURCE.encode()).hexdigest()[:12]
-_LIBRARY = f"#!lua name={_NAME}\nlocal NAME = '{_NAME}'\n{_SOURCE}"
+# The script runs on a full Redis: each operation frees work, or checks for room itself. It is not a
+# library of functions, because a full Redis refuses to load one of those.
+_SCRIPT = (
+    "#!lua flags=allow-oom\n"
+    + "".join(files(__package__).joinpath(f"{part}.lua").read_text() for part in _PARTS)
+    + "return operations[ARGV[1]](unpack(ARGV, 3))\n"
+)
+_DIGEST = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
 
 
-def function(name: str, *arguments: Any) -> Command:
-    return ("FCALL", f"{_NAME}_{name}", 0, *arguments)
+def operation(name: str, *arguments: Any) -> Command:
+    return ("EVALSHA", _DIGEST, 0, name, FORMAT, *arguments)
 
 
 def data_key(job_id: str) -> str:
     return f"pente:data:{job_id}"
 
 
+def url_options(url: str) -> dict[str, Any]:
+    """What a URL says, as redis-py reads it. The store and the broker both connect by this."""
+    try:
+        options = parse_url(url)
+        kind = options.get("connection_class", redis.Connection)
+        if kind is redis.SSLConnection:
+            options = {"ssl_cert_reqs": "required", "ssl_check_hostname": True, **options}
+        # Making a connection, which does not yet connect, finds the options that it cannot take.
+        redis.ConnectionPool(**options).make_connection()
+    except ValueError:  # whose message may quote a part of the password
+        raise PenteError(
+            "PENTE_REDIS_URL has a scheme, a port or an option's value that cannot be read. "
+            "In a password, write characters such as / ? # with percent-encoding."
+        ) from None
+    except (TypeError, redis.RedisError) as error:
+        raise PenteError(f"PENTE_REDIS_URL has an option that cannot be used: {error}") from None
+    return options
+
+
 class Connection:
     """A pool of connections that never replays a command, and waits `timeout` seconds at most."""
 
     def __init__(self, url: str, timeout: float = 1.5) -> None:
-        self._pool = redis.ConnectionPool.from_url(
-            url,
-            protocol=2,
-            socket_timeout=timeout,
-            socket_connect_timeout=timeout,
-            socket_read_size=2**18,
-            retry=Retry(NoBackoff(), 0),
-            max_connections=2**16,
-        )
+        self.url = url
+        unless_the_url_differs: dict[str, Any] = {
+            "socket_timeout": timeout,
+            "socket_connect_timeout": timeout,
+            "socket_read_size": 2**18,
+            "max_connections": 2**16,
+        }
+        always: dict[str, Any] = {
+            "protocol": 2,
+            "decode_responses": False,
+            "retry": Retry(NoBackoff(), 0),
+        }
+        self._pool = redis.ConnectionPool(**unless_the_url_differs | url_options(url) | always)
 
     def run(self, *commands: Command) -> list[Any]:
         """Send the commands in one round trip, and return their replies."""
@@ -55,14 +95,12 @@ class Connection:
         """Send each batch as soon as it is made, so that Redis works while the next one is."""
         try:
             return self._exchange(batches())
-        except redis.ResponseError as error:
-            if "Function not found" not in str(error):
-                raise
-        self._exchange([[("FUNCTION", "LOAD", "REPLACE", _LIBRARY)]])
+        except NoScriptError:
+            self._exchange([[("SCRIPT", "LOAD", _SCRIPT)]])
         return self._exchange(batches())
 
     def call(self, name: str, *arguments: Any) -> Any:
-        return self.run(function(name, *arguments))[0]
+        return self.run(operation(name, *arguments))[0]
 
     def _exchange(self, batches: Iterable[Sequence[Command]]) -> list[Any]:
         connection, count = self._pool.get_connection(), 0

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import orjson
 
-from pente.model.jobs import Job, Spec, parse_spec
+from pente.model.jobs import Job, Spec
 from pente.model.records import FITTED, STOP_REASONS, Integers, Records, Slice
-from pente.store import wakeup
-from pente.store.catalog import parse_job
-from pente.store.connection import Command, Connection, function
+from pente.store import wakeups
+from pente.store.connection import Command, Connection, operation
+from pente.store.formats.jobs import read_job, read_spec
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,61 +31,89 @@ class Queue:
     connection: Connection
     lease_seconds: float
 
-    def claim(self) -> Claim | None:
-        """Take the chunk whose turn it is."""
-        return self._claim_after()[1]
+    def claim(
+        self, task: str = "", *, stays: bool = False, max_checkpoint: int | None = None
+    ) -> Claim | None:
+        """Take the chunk whose turn it is, unless its checkpoint has over `max_checkpoint` bytes.
 
-    def claim_when_woken(self, seconds: float) -> Claim | None:
-        """Wait for a wake-up call in Celery's stead, then claim."""
-        return self._claim_after(("BRPOP", wakeup.QUEUE, f"{max(seconds, 0.001):.3f}"))[1]
+        A `task` that finds nothing but `stays` will soon ask again, so none is woken in its place.
+        """
+        return self._claim_after((), task, stays, max_checkpoint)[1]
+
+    def renew(self, claim: Claim, progress: dict[str, float], seconds: float) -> bool:
+        """Report `seconds` of unsaved work, and keep the chunk if it is still held."""
+        report = _report(claim, progress, seconds)
+        return bool(self.connection.call("renew", *report, 1000 * self.lease_seconds))
 
     def commit(
-        self, claim: Claim, done: Slice, seconds: float, *, go_on: bool
+        self, claim: Claim, done: Slice, seconds: float, *, go_on: bool, task: str = ""
     ) -> tuple[str | None, Claim | None]:
-        """Save a slice that took `seconds`, and either claim the next or wake another worker.
+        """Save a slice that took `seconds`. To `go_on` is to claim again, as a `task` that stays.
 
         Returns the job's status (None if the claim no longer held) and the next claim. Repeating
         a commit changes nothing.
         """
-        command = function(
-            "commit", claim.job_id, claim.chunk, claim.token, 1000 * seconds,
-            done.results.tobytes(), done.models.tobytes(), done.history.tobytes(), done.checkpoint,
-            orjson.dumps(done.progress), orjson.dumps(_tally(done.results)),
+        command = operation(
+            "commit", *_report(claim, done.progress, seconds), done.results.tobytes(),
+            done.models.tobytes(), done.history.tobytes(), done.checkpoint,
+            orjson.dumps(_tally(done.results)),
         )  # fmt: skip
         if go_on:
-            [status], following = self._claim_after(command)
+            [status], following = self._claim_after((command,), task, True, None)
         else:
-            status, following = self.connection.run(command, function("wake"))[0], None
+            [status], following = self.connection.run(command), None
         return status.decode() if status else None, following
 
-    def _claim_after(self, *commands: Command) -> tuple[list[Any], Claim | None]:
-        token = secrets.token_hex(8)
+    def _claim_after(
+        self, commands: tuple[Command, ...], task: str, stays: bool, max_checkpoint: int | None
+    ) -> tuple[list[Any], Claim | None]:
+        token, lease_ms = secrets.token_hex(8), int(1000 * self.lease_seconds)
+        limit = "" if max_checkpoint is None else max_checkpoint
         *replies, claimed = self.connection.run(
-            *commands, function("claim", token, int(1000 * self.lease_seconds))
+            *commands, operation("claim", token, lease_ms, task, int(stays), limit)
         )
         if not claimed:
             return replies, None
         job_id, chunk, spec, offsets, checkpoint = claimed
         rows = np.frombuffer(offsets, np.int64)
-        claim = Claim(job_id.decode(), int(chunk), token, parse_spec(spec), rows, checkpoint or b"")
+        claim = Claim(job_id.decode(), int(chunk), token, read_spec(spec), rows, checkpoint or b"")
         return replies, claim
 
-    def sweep(self, worker: str, slots: int, alive_seconds: float) -> list[tuple[str, str]]:
+    def is_full(self) -> bool:
+        """Whether Redis is over its `maxmemory`, where it takes no message for Celery."""
+        return bool(self.connection.call("condition")[1])
+
+    def sweep(
+        self, worker: str, slots: int, alive_seconds: float, longest_gap: float | None = None
+    ) -> list[tuple[str, str]]:
         """Announce a worker, take back expired leases, drop expired jobs, and top up wake-ups.
 
+        If this worker last swept more than `longest_gap` seconds ago, the store was away, and the
+        leases held now are not counted as lost when they run out. Nor are they if Redis restarted.
         Returns a job's ID, and `requeued` or `abandoned`, for each lease taken back.
         """
-        recovered = self.connection.call("sweep", f"{worker}:{slots}", int(1000 * alive_seconds))
+        waiting = wakeups.count_waiting(self.connection.url)
+        gap_ms = "" if longest_gap is None else 1000 * longest_gap
+        recovered, task_ids = self.connection.call(
+            "sweep", worker, slots, int(1000 * alive_seconds), waiting, gap_ms
+        )
+        wakeups.send(self.connection.url, task_ids)
         return [(job_id.decode(), outcome.decode()) for job_id, outcome in recovered]
 
     def claim_webhook(self, lease_seconds: int) -> tuple[int, Job] | None:
         """The next ended job whose webhook is due, with the number of this attempt."""
         reply = self.connection.call("claim_webhook", 1000 * lease_seconds)
-        return (reply[0], parse_job(reply[1])) if reply else None
+        return (reply[0], read_job(reply[1])) if reply else None
 
     def settle_webhook(self, job_id: str, outcome: str, delay_seconds: int) -> None:
         """Record `delivered` or `dropped`, or `retried` to try again after the delay."""
         self.connection.call("settle_webhook", job_id, outcome, 1000 * delay_seconds)
+
+
+def _report(claim: Claim, progress: dict[str, float], seconds: float) -> tuple[Any, ...]:
+    """The arguments with which `renew` and `commit` both begin."""
+    fraction = float(progress.get("fraction", 0))
+    return claim.job_id, claim.chunk, claim.token, 1000 * seconds, orjson.dumps(progress), fraction
 
 
 def _tally(results: Records) -> dict[str, int]:

@@ -20,10 +20,10 @@ _JOB = {200: content("The job.", reference("Job"))}
 
 def job_page(query: dict[str, Any]) -> dict[str, Any]:
     limit, before = query["limit"], requests.position(query.get("cursor"))
-    jobs = context.catalog().page(query.get("status"), before, limit + 1)
+    jobs, following = context.catalog().page(query.get("status"), before, limit)
     return {
-        "items": [job_document(job) for job in jobs[:limit]],
-        "next_cursor": str(jobs[limit - 1].sequence) if len(jobs) > limit else None,
+        "items": [job_document(job) for job in jobs],
+        "next_cursor": None if following is None else str(following),
     }
 
 

@@ -11,7 +11,7 @@ from pente.media import TABLE_TYPES
 from pente.model.jobs import Job
 from pente.model.refusals import Refusal, invalid
 from pente.results.documents import job_document
-from pente.store.catalog import Refused
+from pente.store.admission import Refused
 from service import context
 from service.intake import bodies, from_file, from_json
 from service.intake.screening import screen
@@ -104,17 +104,24 @@ def _accept(kind: str, query: dict[str, Any]) -> Job:
         try:
             job = context.catalog().submit(spec, screen(sent, spec), key)
         except Refused as refusal:
-            raise _explain(str(refusal)) from None
+            raise _explain(refusal) from None
     log("job accepted", job_id=job.id, kind=kind, datasets=len(sent.keys))
     return job
 
 
-def _explain(refusal: str) -> Refusal:
-    if refusal == "conflict":
+def _explain(refusal: Refused) -> Refusal:
+    if refusal.reason == "conflict":
         return Refusal(422, "This Idempotency-Key was used with other data or options.")
-    if refusal == "queue_full":
+    if refusal.reason == "queue_full":
         limit = context.shared().settings.max_queued_jobs
         return Refusal(429, f"You have {limit:,} unfinished jobs (PENTE_MAX_QUEUED_JOBS).")
+    if refusal.reason == "too_large":
+        return Refusal(
+            413,
+            f"This job and its results need {refusal.needed_bytes:,} bytes, which is more than "
+            "Redis may ever hold (PENTE_MAX_REDIS_BYTES, or its own maxmemory). Send fewer "
+            "datasets or rows, or ask for fewer coefficients.",
+        )
     return Refusal(
         503,
         "Redis has no memory for this job and its results (PENTE_MAX_REDIS_BYTES, or its own "

@@ -1,0 +1,63 @@
+"""A stored job and its spec, read by field name."""
+
+from dataclasses import fields
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import orjson
+
+from pente.model.jobs import Job, Labels, Spec
+from pente.model.records import FORMAT
+from pente.options import Options
+from pente.store.formats import LaterFormat
+
+_Record = TypeVar("_Record", Spec, Options, Labels)
+
+
+def by_name(pairs: list[Any]) -> dict[str, Any]:
+    """A hash, from the flat list of names and values in which Redis gives it."""
+    return dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
+
+
+def _build(kind: type[_Record], stored: dict[str, Any]) -> _Record:
+    """A field that is newer than the record takes its default, and a retired one is left out."""
+    return kind(
+        **{field.name: stored[field.name] for field in fields(kind) if field.name in stored}
+    )
+
+
+@lru_cache(maxsize=64)
+def read_spec(stored: bytes) -> Spec:
+    values = orjson.loads(stored)
+    return _build(Spec, values | {"options": _build(Options, values["options"])})
+
+
+def read_job(reply: list[Any]) -> Job:
+    """The job from what the script's `describe` gives."""
+    job_id, pairs, *outcome = reply
+    stored = by_name(pairs)
+    if int(stored["format"]) > FORMAT:
+        raise LaterFormat(f"Job {job_id.decode()} was stored by a later release of Pente.")
+    result, labels = outcome[0] if outcome else (None, None)
+    progress = orjson.loads(stored.get("progress", b"{}"))
+    if "fraction" in stored:
+        progress["fraction"] = float(stored["fraction"])
+
+    def moment(name: str) -> int | None:
+        return int(stored[name]) if name in stored else None
+
+    return Job(
+        id=job_id.decode(),
+        spec=read_spec(stored["spec"]),
+        status=stored["status"].decode(),
+        sequence=int(stored["sequence"]),
+        chunks=int(stored["chunks"]),
+        created_at=int(stored["created_at"]),
+        started_at=moment("started_at"),
+        finished_at=moment("finished_at"),
+        expires_at=moment("expires_at"),
+        counts={name[6:]: int(n) for name, n in stored.items() if name.startswith("count:")},
+        progress=progress,
+        result=result or b"",
+        labels=_build(Labels, orjson.loads(labels)) if labels else None,
+    )

@@ -1,5 +1,6 @@
 """The Python client. It imports nothing heavy, and nothing of the service."""
 
-from pente.client.calls import DEFAULT_URL, Client, Document
+from pente.client.bodies import Document
+from pente.client.calls import DEFAULT_URL, Client
 
 __all__ = ["DEFAULT_URL", "Client", "Document"]

@@ -9,12 +9,13 @@ from urllib.parse import quote
 
 import orjson
 
+from pente.client import bodies
+from pente.client.bodies import Body, Document
 from pente.client.encoding import encode
+from pente.client.frames import Frame, wrap
 from pente.client.transport import Transport
-from pente.errors import JobError, PenteError
+from pente.errors import ApiError, JobError, PenteError
 from pente.media import TABLE_TYPES
-
-Document = dict[str, Any]
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _JSON = {"Content-Type": "application/json"}
@@ -48,18 +49,17 @@ class Client:
     def fit(
         self, x: Any, y: Any, weights: Any = None, wait: bool = True, **options: Any
     ) -> Document:
-        """Fit one dataset, and return the job. `x` holds a number, or a row, for each `y`."""
-        body = encode({**_dataset(x, y, weights), **options})
-        return self._submit("/v1/fits", None, body, _JSON, wait)
+        """Fit one dataset, and return the job. `x` holds a number, or a row, for each `y`.
+
+        A frame's columns keep their names, and are read as those of its Parquet file would be.
+        """
+        return self._submit("/v1/fits", bodies.for_fit(x, y, weights, options), wait)
 
     def fit_batch(
         self, datasets: Mapping[Any, Any] | Iterable[Document], wait: bool = True, **options: Any
     ) -> Document:
         """Fit many datasets: `{key: (x, y)}`, `{key: (x, y, weights)}`, or the API's own list."""
-        if isinstance(datasets, Mapping):
-            datasets = [{"key": str(key), **_dataset(*rows)} for key, rows in datasets.items()]
-        body = encode({"datasets": list(datasets), **options})
-        return self._submit("/v1/batches", None, body, _JSON, wait)
+        return self._submit("/v1/batches", bodies.for_batch(datasets, options), wait)
 
     def fit_file(
         self, path: str | Path, wait: bool = True, charset: str | None = None, **options: Any
@@ -70,19 +70,17 @@ class Client:
         """
         name = Path(path).name.lower()
         kind = TABLE_TYPES.get(Path(name.removesuffix(".gz")).suffix, TABLE_TYPES[".csv"])
-        headers = {"Content-Type": f"{kind}; charset={charset}" if charset else kind}
-        if name.endswith(".gz"):
-            headers["Content-Encoding"] = "gzip"
+        kind = f"{kind}; charset={charset}" if charset else kind
+        headers = {"Content-Encoding": "gzip"} if name.endswith(".gz") else {}
         endpoint = "/v1/batches" if options.get("group_by") else "/v1/fits"
-        return self._submit(endpoint, options, Path(path).read_bytes(), headers, wait)
+        return self._submit(endpoint, Body(Path(path).read_bytes(), kind, options), wait, headers)
 
-    def _submit(
-        self, path: str, query: Document | None, body: bytes, headers: Document, wait: bool
-    ) -> Document:
-        headers = {**headers, "Idempotency-Key": os.urandom(16).hex()}
+    def _submit(self, path: str, body: Body, wait: bool, more: Document | None = None) -> Document:
+        headers = {"Content-Type": body.media_type, "Idempotency-Key": os.urandom(16).hex()}
+        headers |= more or {}
         if wait:
             headers["Prefer"] = f"wait={_LONG_POLL_SECONDS}"
-        job = self._json("POST", path, query, body, headers)
+        job = self._json("POST", path, body.query, body.content, headers)
         return self.wait(job) if wait else job
 
     def wait(
@@ -127,12 +125,25 @@ class Client:
         return list(self._pages(_path(job, "/history"), {}))
 
     def predict(self, job: Document | str, x: Any, solution: str = "exact") -> Document:
-        """Predict at `x`. For a batch, `x` may also map each key to its own points."""
-        points: Document = {"x": x}
-        if isinstance(x, Mapping):
-            points = {"items": [{"key": str(key), "x": own} for key, own in x.items()]}
+        """Predict at `x`. For a batch, `x` may also map each key to its own points.
+
+        A frame's columns are matched to the fit's features by name.
+        """
+        by_key = x if isinstance(x, Mapping) else {"": x}
+        given = [(str(key), wrap(own)) for key, own in by_key.items()]
+        has_names = any(isinstance(own, Frame) and own.is_matched_by_name for _, own in given)
+        names = self._coefficient_names(job) if has_names else []
+        items = [{"key": key, "x": bodies.points(own, names)} for key, own in given]
+        points = {"items": items} if isinstance(x, Mapping) else {"x": items[0]["x"]}
         body = encode({**points, "solution": solution})
         return self._json("POST", _path(job, "/predict"), None, body, _JSON)
+
+    def _coefficient_names(self, job: Document | str) -> list[str]:
+        if isinstance(job, str) or job.get("result") is None:
+            job = self.job(job)
+        if job["result"] is None:
+            raise ApiError(409, f"The job has no result: its status is {job['status']}.", [])
+        return job["result"]["feature_names"]
 
     def plot(self, job: Document | str, **query: Any) -> bytes:
         """The job's plot as SVG. `key` picks a batch's item, and `compare` adds fits by ID."""
@@ -157,10 +168,6 @@ class Client:
             if not page.get("next_cursor"):
                 return
             query = {**query, "cursor": page["next_cursor"]}
-
-
-def _dataset(x: Any, y: Any, weights: Any = None) -> Document:
-    return {"x": x, "y": y} if weights is None else {"x": x, "y": y, "weights": weights}
 
 
 def _path(job: Document | str, rest: str = "") -> str:

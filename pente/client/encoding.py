@@ -1,25 +1,35 @@
-"""JSON bodies."""
+"""Python's values as JSON, and as the cells of a table."""
 
 import math
+from datetime import date, timedelta
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import orjson
 
 from pente.errors import PenteError
 
+Cell = float | str | timedelta | None
+
+INFINITE = "A value is infinite. Only finite numbers, or NaN for a gap, can be sent."
+_PANDAS_GAPS = ("NAType", "NaTType")
+
 
 def encode(document: Any) -> bytes:
-    """JSON from lists, arrays and data frames. NaN becomes null, which marks a missing value."""
+    """JSON from lists and arrays. NaN becomes null, which marks a missing value."""
     try:
         body = orjson.dumps(document, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
     except TypeError as error:
         raise PenteError(f"This cannot be sent as JSON: {error}.") from error
     if b"null" in body and _has_infinity(document):
-        raise PenteError("A value is infinite. Only finite numbers, or NaN for a gap, can be sent.")
+        raise PenteError(INFINITE)
     return body
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal) or type(value).__name__ in _PANDAS_GAPS:
+        return cell(value)
     if hasattr(value, "to_numpy"):
         return value.to_numpy()
     if not hasattr(value, "tolist"):
@@ -36,3 +46,27 @@ def _has_infinity(value: Any) -> bool:
     if hasattr(value, "dtype") and getattr(value.dtype, "kind", "") == "f":
         return bool((abs(value) == math.inf).any())
     return (hasattr(value, "to_numpy") or hasattr(value, "tolist")) and _has_infinity(_plain(value))
+
+
+def cell(value: Any) -> Cell:
+    """Any value in one of the few forms that can be written. The server judges what text means."""
+    if type(value) is float and math.isfinite(value):
+        return value
+    if type(value).__module__ == "numpy" and value.ndim == 0:
+        value = python_values(value)
+    if value is None or type(value).__name__ in _PANDAS_GAPS:
+        return None
+    if isinstance(value, float | Real | Decimal):
+        if math.isinf(value):
+            raise PenteError(INFINITE)
+        return None if math.isnan(value) else float(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    return value if isinstance(value, timedelta) else str(value)
+
+
+def python_values(array: Any) -> Any:
+    """A NumPy array's `tolist`, which left alone gives times in nanoseconds as integers."""
+    if array.dtype.kind in "mM":
+        array = array.astype(f"{array.dtype.kind}8[us]")
+    return array.tolist()

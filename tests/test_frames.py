@@ -45,6 +45,8 @@ PANDAS_COLUMNS = {
     "nullable": pd.Series([*STEPS[:-1], pd.NA], dtype="Int64"),
     "nullable boolean": pd.Series([*CELLS["boolean"][:-1], pd.NA], dtype="boolean"),
     "float32": pd.Series(STEPS, dtype="float32") / 7,
+    "float16": pd.Series(STEPS, dtype="float16") / 7,
+    "period": pd.Series(pd.period_range("2024-01", periods=8, freq="M")),
     "category": pd.Series(STEPS).astype(str).astype("category"),
 }
 
@@ -109,7 +111,9 @@ def test_what_has_no_names_goes_by_position(client):
     for x in (frame, pd.DataFrame(frame.to_numpy()), pd.DataFrame(frame.to_numpy())[[1, 0]]):
         assert client.predict(job, x)["predictions"] == approx(HEIGHT)
     twice = pd.concat([frame["a"], frame["b"].rename("a")], axis=1)
-    for x in (twice, pd.Series(frame.to_numpy().tolist()), pl.Series(frame.to_numpy())):
+    rows = frame.to_numpy()
+    struct, levels = pl.DataFrame(rows).to_struct(), pd.MultiIndex.from_arrays(rows.T)
+    for x in (twice, pd.Series(rows.tolist()), pl.Series(rows), struct, levels):
         assert client.fit(x, HEIGHT)["result"] == job["result"]
     line = client.fit(frame["a"], frame["a"] * 2)
     assert line["result"]["feature_names"] == ["a"]

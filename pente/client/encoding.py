@@ -60,6 +60,8 @@ def cell(value: Any) -> Cell:
         if math.isinf(value):
             raise PenteError(INFINITE)
         return None if math.isnan(value) else float(value)
+    if type(value).__name__ == "Period":
+        value = value.start_time
     if isinstance(value, date):
         return value.isoformat()
     return value if isinstance(value, timedelta) else str(value)

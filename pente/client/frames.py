@@ -95,12 +95,16 @@ def _usual_form(value: Any, library: str) -> Any:
     """Narwhals takes neither a library's lesser containers nor names that repeat."""
     module = sys.modules[library]
     if library == "pandas":
+        if isinstance(value, module.MultiIndex):
+            value = value.to_frame(allow_duplicates=True)
         if not isinstance(value, module.DataFrame):
             return value if isinstance(value, module.Series) else module.Series(value)
         if not value.columns.is_unique or value.columns.nlevels > 1:
             labels = list(map(str, value.columns))
             is_distinct = len(set(labels)) == len(labels)
             return value.set_axis(labels if is_distinct else range(len(labels)), axis=1)
+    if library == "polars" and isinstance(value, module.Series) and value.dtype == module.Struct:
+        return value.struct.unnest()
     if library == "pyarrow" and isinstance(value, module.Array):
         return module.chunked_array([value])
     if library == "pyarrow" and isinstance(value, module.RecordBatch):

@@ -42,8 +42,7 @@ def to_parquet(columns: dict[str, Any], library: str, decimal: str) -> bytes:
     series = {name: _series(column, module, decimal) for name, column in columns.items()}
     table = module.DataFrame(series) if library == "polars" else module.table(series)
     for column in narwhals.from_native(table).iter_columns():
-        is_suspect = column.dtype.is_float() and not math.isfinite(column.sum() or 0)
-        if is_suspect and (column.abs() == math.inf).any():
+        if column.dtype.is_float() and _has_infinity(column.cast(narwhals.Float64)):
             raise PenteError(INFINITE)
     if library == "polars":
         table.write_parquet(file, statistics=False, **_LAYOUT)
@@ -51,6 +50,11 @@ def to_parquet(columns: dict[str, Any], library: str, decimal: str) -> bytes:
         write = import_module("pyarrow.parquet").write_table
         write(table, file, write_statistics=False, use_dictionary=False, **_LAYOUT)
     return file.getvalue()
+
+
+def _has_infinity(series: Any) -> bool:
+    """A sum is quick, and rules most columns out."""
+    return not math.isfinite(series.sum() or 0) and (series.abs() == math.inf).any()
 
 
 def _series(column: Any, module: Any, decimal: str) -> Any:
@@ -61,7 +65,8 @@ def _series(column: Any, module: Any, decimal: str) -> Any:
     build = module.Series if is_polars else module.array
     if isinstance(column, narwhals.Series):
         # With mixed objects, a library would guess one type and bend the others to it.
-        if column.dtype != narwhals.Object:
+        # Polars would likewise take a type that it lacks, such as a period, for its integers.
+        if column.dtype != narwhals.Object and not (is_polars and column.dtype == narwhals.Unknown):
             with suppress(ImportError, NotImplementedError, TypeError, ValueError):
                 return column.to_polars() if is_polars else column.to_arrow()
     elif not isinstance(column, list) and column.dtype.kind in "iuf":

@@ -115,7 +115,9 @@ def _can_be_parquet(options: Document) -> bool:
 
 
 def _file(table: tables.Table, options: Document) -> Body:
-    query = options | {"feature_names": None, "x": "*"} | table.roles
+    # Every row is data, as in a list, even if the last happens to be the sum of the others.
+    extent = {"max_rows": len(table.columns[table.roles["y"]]) or None}
+    query = extent | options | {"feature_names": None, "x": "*"} | table.roles
     decimal = options.get("decimal") or ("," if options.get("thousands") == "." else ".")
     if library := writers.parquet_library():
         return Body(writers.to_parquet(table.columns, library, decimal), PARQUET, query)

@@ -105,3 +105,14 @@ def test_refusals_and_warnings_name_flags(command):
     command[2].write_bytes("é,[bold]x,y\n1,2,3\n".encode("latin-1"))
     refusal = run(*command).stderr
     assert "--charset latin-1" in refusal and "Content-Type" not in refusal
+
+
+def test_the_flag_that_a_refusal_names_mends_it(api, tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text("a,y\n1,2\n2,1\n4,5\n7,9\nTotal,17\n")
+    command = [PENTE, "fit", table, "-y", "y", "--url", api.url]
+    assert "--max-rows 4" in run(*command).stderr
+    assert "4 rows" in run(*command, "--max-rows", "4").stdout
+    table.write_text("1,2\n2,1\n4,5\n")
+    assert "--no-header" in run(*command).stderr
+    assert "3 rows" in run(*command, "--no-header", "-y", "2").stdout

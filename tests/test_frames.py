@@ -256,3 +256,11 @@ def test_each_library_serves_alone(api, absent, code, units):
     assert done.returncode == 0, done.stderr
     found, prediction = json.loads(done.stdout)
     assert (list(found), prediction) == (units, approx(7))
+
+
+def test_numbers_are_not_taken_for_dates_or_totals(client):
+    for x in (pl.DataFrame({"a": [20200130, 20200131, 20200201]}), np.full(70_000, 20200130)):
+        job = client.fit(x, np.array(x).ravel(), fit_intercept=False)
+        assert job["result"]["units"] == {}
+        assert client.predict(job, x[:1])["predictions"] == approx([20200130])
+    assert client.fit(pl.Series([1, 2, 4, 7, 14]), [2, 1, 5, 9, 17])["result"]["rows"] == 5

@@ -115,9 +115,11 @@ def _can_be_parquet(options: Document) -> bool:
 
 
 def _file(table: tables.Table, options: Document) -> Body:
-    # Every row is data, as in a list, even if the last happens to be the sum of the others.
-    extent = {"max_rows": len(table.columns[table.roles["y"]]) or None}
-    query = extent | options | {"feature_names": None, "x": "*"} | table.roles
+    # As in a list, every row is data even if it is the sum of the others, and a number such as
+    # 20200325 is no date. `predict` and a batch in JSON take them so, and all must agree.
+    plain = {"max_rows": len(table.columns[table.roles["y"]]) or None, "date_format": "none"}
+    given = {name: value for name, value in options.items() if value is not None}
+    query = plain | given | {"feature_names": None, "x": "*"} | table.roles
     decimal = options.get("decimal") or ("," if options.get("thousands") == "." else ".")
     if library := writers.parquet_library():
         return Body(writers.to_parquet(table.columns, library, decimal), PARQUET, query)

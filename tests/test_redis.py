@@ -162,6 +162,7 @@ def test_the_broker_is_where_the_store_is(redis, url):
     url = url.format(**redis.places)
     assert count_slots(Connection(url)) >= 0
     with wakeups.celery_app(url).connection() as connection:
+        assert QUOTED not in connection.as_uri()  # as Celery logs it
         client = connection.default_channel.client
         client.lpush("probe", "here")
     assert Connection(url).run(("LPOP", "pente:probe")) == [b"here"]

@@ -34,6 +34,8 @@ def create_app(settings: Settings) -> Celery:
         worker_enable_prefetch_count_reduction=False,
         worker_concurrency=settings.worker_concurrency,
         worker_redirect_stdouts=False,
+        # This touches no task of ours, but Celery warns at each lost connection unless it is set.
+        worker_cancel_long_running_tasks_on_connection_loss=True,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,

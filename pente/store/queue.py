@@ -1,11 +1,13 @@
 """The workers' side of the store: claim and commit chunks, sweep, and take turns at webhooks."""
 
 import secrets
+import sys
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import orjson
+import redis
 
 from pente.model.jobs import Job, Spec
 from pente.model.records import FITTED, STOP_REASONS, Integers, Records, Slice
@@ -92,7 +94,11 @@ class Queue:
         leases held now are not counted as lost when they run out. Nor are they if Redis restarted.
         Returns a job's ID, and `requeued` or `abandoned`, for each lease taken back.
         """
-        waiting = wakeups.count_waiting(self.connection.url)
+        try:
+            waiting = wakeups.count_waiting(self.connection.url)
+        except redis.OutOfMemoryError:
+            # A full Redis 7 will not even count them. None could be replaced now anyway.
+            waiting = sys.maxsize
         gap_ms = "" if longest_gap is None else 1000 * longest_gap
         recovered, task_ids = self.connection.call(
             "sweep", worker, slots, int(1000 * alive_seconds), waiting, gap_ms

@@ -5,6 +5,7 @@ import threading
 from flask import Flask
 
 from pente.settings import Settings
+from pente.store import wakeups
 from pente.store.connection import Connection
 from service import access, durability, openapi, problems, traffic
 from service.context import Shared
@@ -20,6 +21,7 @@ def create_app(settings: Settings) -> Flask:
     problems.register(app)
 
     connection = Connection(settings.redis_url)
+    wakeups.sender(settings.redis_url)  # so that the first job does not pay for Celery's imports
     app.extensions["pente"] = Shared(
         settings,
         connection,

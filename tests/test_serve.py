@@ -63,7 +63,7 @@ def test_help_lists_the_commands_of_the_server():
 @pytest.mark.parametrize(
     ("module", "absent"),
     [
-        ("service.app", {"numba", "celery"}),
+        ("service.app", {"numba", "worker"}),
         ("worker.app", {"flask", "polars"}),
         ("pente.cli.main", {"numba", "flask", "numpy", "redis"}),
         ("pente.local.command, service.command, worker.command", {"celery", "numpy", "redis"}),

@@ -1426,17 +1426,6 @@ components:
     Descent:
       type: object
       properties:
-        method:
-          type: string
-          enum:
-          - gradient_descent
-          - sequential
-          - momentum
-          - line_search
-          - conjugate_gradient
-          description: The method that ran.
-        standardize:
-          type: boolean
         learning_rate:
           type:
           - number
@@ -1469,6 +1458,17 @@ components:
           - number
           - 'null'
           description: Steps that a fixed-step run needs to converge.
+        method:
+          type: string
+          enum:
+          - gradient_descent
+          - sequential
+          - momentum
+          - line_search
+          - conjugate_gradient
+          description: The method that ran.
+        standardize:
+          type: boolean
       required:
       - condition_number
       - estimated_iterations
@@ -1483,6 +1483,15 @@ components:
     Exact:
       type: object
       properties:
+        loss:
+          type:
+          - number
+          - 'null'
+        rank:
+          type: integer
+          description: Counts the intercept.
+        unique:
+          type: boolean
         coefficients:
           type: array
           items:
@@ -1493,20 +1502,19 @@ components:
           type:
           - number
           - 'null'
-        loss:
+        undetermined:
           type:
-          - number
+          - array
           - 'null'
-        rank:
-          type: integer
-          description: Counts the intercept.
-        unique:
-          type: boolean
+          description: The coefficients, and `intercept`, that differ between equally good solutions.
+          items:
+            type: string
       required:
       - coefficients
       - intercept
       - loss
       - rank
+      - undetermined
       - unique
       additionalProperties: false
     Comparison:
@@ -1627,7 +1635,10 @@ components:
           enum:
           - not_converged
           - unstable_learning_rate
+          - unresolved
+          - outlier
           - rank_deficient
+          - no_degrees_of_freedom
           - ill_conditioned
           - rows_dropped
           - autocorrelated_residuals
@@ -1641,6 +1652,23 @@ components:
     FitResult:
       type: object
       properties:
+        usable:
+          type: boolean
+          description: The descent agrees with the unique exact solution.
+        rows:
+          type: integer
+        rows_dropped:
+          type: integer
+        iterations:
+          type: integer
+        loss:
+          type:
+          - number
+          - 'null'
+        gradient_norm:
+          type:
+          - number
+          - 'null'
         feature_names:
           type: array
           description: One for each coefficient.
@@ -1651,10 +1679,6 @@ components:
           description: For columns of dates.
           additionalProperties:
             type: string
-        rows:
-          type: integer
-        rows_dropped:
-          type: integer
         coefficients:
           type:
           - array
@@ -1668,16 +1692,6 @@ components:
           type:
           - number
           - 'null'
-        loss:
-          type:
-          - number
-          - 'null'
-        gradient_norm:
-          type:
-          - number
-          - 'null'
-        iterations:
-          type: integer
         stop_reason:
           type: string
           enum:
@@ -1687,9 +1701,6 @@ components:
           - stalled
           - time_limit
           description: Why the descent ended.
-        usable:
-          type: boolean
-          description: The descent agrees with the unique exact solution.
         descent:
           $ref: '#/components/schemas/Descent'
         exact:
@@ -1942,8 +1953,18 @@ components:
           description: A feature is outside its fitted range.
           items:
             type: boolean
+        errors:
+          type:
+          - array
+          - 'null'
+          description: 'For each point, null or why it has no prediction: `undetermined`.'
+          items:
+            type:
+            - string
+            - 'null'
       required:
       - confidence_intervals
+      - errors
       - extrapolated
       - prediction_intervals
       - predictions
@@ -1988,6 +2009,15 @@ components:
           description: A feature is outside its fitted range.
           items:
             type: boolean
+        errors:
+          type:
+          - array
+          - 'null'
+          description: 'For each point, null or why it has no prediction: `undetermined`.'
+          items:
+            type:
+            - string
+            - 'null'
         key:
           type: string
         error:
@@ -1997,6 +2027,7 @@ components:
       required:
       - confidence_intervals
       - error
+      - errors
       - extrapolated
       - key
       - prediction_intervals

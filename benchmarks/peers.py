@@ -13,11 +13,11 @@ from benchmarks import inputs, noop
 from benchmarks.calls import Link
 from benchmarks.timing import Row, duration, medians
 from pente.media import CSV, PARQUET
-from pente.model.records import DESCENT
+from pente.model.jobs import Spec
 from pente.options import Options
 from pente.settings import Settings
 from tests.servers import Api, Server, free_port, until
-from worker.descent.run import Problem, run_slice
+from worker.descent.run import Work, run_slice
 
 COLUMNS = ("work", "Pente", "peer", "peer's time", "ratio", "must reach", "goal")
 _POOLS = ThreadpoolController()
@@ -37,17 +37,18 @@ def near(expected, error=1e-9):
 def core(data):
     """The numerics on arrays in memory, on one core, with every statistic and the comparison."""
     block = np.vstack([data.x, data.y])
-    problem = Problem(Options(), len(data.x), False, data.offsets, lambda _row: (block, 0))
+    spec = Spec("batch", Options(), [f"x{j}" for j in range(len(data.x))], weighted=False)
+    asked = Work(spec, data.offsets, lambda _row: (block, 0))
     is_near = near(data.least_squares())
 
     def is_right(results):
         return results["summary"]["usable"].all() and is_near(
-            results["estimates"][-1, DESCENT, :-1]
+            results["estimates"]["descent"][-1, :-1]
         )
 
     def work():
         with _POOLS.limit(limits=1, user_api="blas"):
-            return run_slice(problem).results
+            return run_slice(asked).results
 
     return work, is_right
 

@@ -7,18 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from pente.model.figures import FIGURES
 from pente.model.jobs import FINAL_STATUSES, Spec
-from pente.model.records import DESCENT, EXACT, STANDARD_ERROR, STOP_REASONS, result_dtype
-from pente.results import documents
+from pente.model.records import STOP_REASONS, result_dtype
+from pente.results import advice, documents, inference
 from service.items import SUCCEEDED, Items
 
-_SCALARS = (
-    *("rows", "rows_dropped", "iterations", "loss", "gradient_norm"),
-    *("exact_loss", "rank", "unique"),
-    *documents.COMPARISON_FIGURES[1:],
-    *documents.STATISTICS,
-    *documents.DESCENT_FIGURES,
-)
+_PLACED_EARLIER = ("usable", "agrees")
+_SCALARS = [figure.name for figure in FIGURES if figure.name not in _PLACED_EARLIER]
 _PIECE_BYTES = 2**22
 # Text that a spreadsheet would run. A plain number, though it has a sign, is only a number.
 _FORMULA, _NUMBER = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])", r"^[-+]?[0-9]*\.?[0-9]+$"
@@ -75,28 +71,32 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
         return np.frombuffer(stored, dtype)
 
     results, statuses = joined("results", result_dtype(spec.columns)), joined("statuses", np.int64)
-    figures, warnings = documents.assess(results, joined("rows_dropped", np.int64), spec)
+    figures = inference.figures(results, joined("rows_dropped", np.int64), spec)
     estimates, names = results["estimates"], spec.column_names
 
-    def by_feature(prefix: str, row: int) -> dict[str, Any]:
-        return {prefix + name: estimates[:, row, j] for j, name in enumerate(names)}
+    def by_feature(prefix: str, row: str) -> dict[str, Any]:
+        return {prefix + name: estimates[row][:, j] for j, name in enumerate(names)}
 
-    flags = sum(applies.astype(np.int64) << bit for bit, applies in enumerate(warnings.values()))
-    spellings = [
-        " ".join(code for bit, code in enumerate(warnings) if number >> bit & 1)
-        for number in range(2 ** len(warnings))
+    mixes, mix_of_item = np.unique(advice.applicable(figures, spec), return_inverse=True)
+    spellings = pl.Series(
+        [" ".join(advice.codes_in(bits)) for bits in mixes.tolist()], dtype=pl.String
+    )
+    undetermined = [
+        None if listed is None else ", ".join(listed)
+        for listed in documents.undetermined_names(results, spec)
     ]
     outcome = {
-        "intercept": estimates[:, DESCENT, -1],
-        **by_feature("coef_", DESCENT),
-        "exact_intercept": estimates[:, EXACT, -1],
-        **by_feature("exact_coef_", EXACT),
-        "intercept_se": estimates[:, STANDARD_ERROR, -1],
-        **by_feature("se_", STANDARD_ERROR),
+        "intercept": estimates["descent"][:, -1],
+        **by_feature("coef_", "descent"),
+        "exact_intercept": estimates["exact"][:, -1],
+        **by_feature("exact_coef_", "exact"),
+        "intercept_se": estimates["standard_error"][:, -1],
+        **by_feature("se_", "standard_error"),
         "stop_reason": pl.Series(STOP_REASONS).gather(figures["stop_reason"]),
         "agrees": figures["agrees"],
-        "warnings": pl.Series(spellings).gather(flags),
+        "warnings": spellings.gather(mix_of_item),
         **{name: figures[name] for name in _SCALARS},
+        "undetermined": pl.Series(undetermined, dtype=pl.String),
     }
     errors = [error and error["detail"] for items in chunks for error in items.errors]
     lacking = np.flatnonzero(statuses != SUCCEEDED)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from pente.model.jobs import FINAL_STATUSES, Spec
-from pente.model.records import FITTED, Integers, Records
+from pente.model.layout import Integers, Records
+from pente.model.records import FITTED
 from pente.model.refusals import Refusal, quoted
 from pente.results import documents
 from pente.results.documents import Document

@@ -16,7 +16,7 @@ from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
-from pente.model.records import Floats
+from pente.model.layout import Floats
 
 _METHODS = ("GET", "HEAD", "POST", "PATCH", "DELETE", "other")
 _STATUSES = 600

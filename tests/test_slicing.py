@@ -1,24 +1,16 @@
 """The numerics give the same bits however the work is batched, blocked, sliced or resumed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from pente.model.records import CONVERGED, EXACT, TILE
-from pente.options import MAX_HISTORY, METHODS, Options
+from pente.model.records import CONVERGED, TILE
+from pente.options import MAX_HISTORY, METHODS
+from tests.kernels import work
 from tests.samples import ENDLESS, noisy
 from worker.descent import run
-from worker.descent.run import Problem, run_slice
-
-
-def problem(x, y, offsets=None, block_rows=10**9, **options):
-    rows = np.vstack([x.T, y])
-
-    def read_block(row):
-        first = row // block_rows * block_rows
-        return rows[:, first : first + block_rows].copy(), first
-
-    offsets = np.array(offsets or [0, len(y)])
-    return Problem(Options(**options), x.shape[1], False, offsets, read_block, len(offsets) == 2)
+from worker.descent.run import read_segment, run_slice
 
 
 def outcome(*slices):
@@ -26,14 +18,37 @@ def outcome(*slices):
     return [b"".join(getattr(done, part).tobytes() for done in slices) for part in parts]
 
 
-def in_many_slices(work):
-    """Between slices the workspace is spoilt, as another job on another worker would leave it."""
-    slices = [run_slice(work, seconds=0)]
+def spoil(record):
+    for name in record.dtype.names:
+        field = record[name]
+        if field.dtype.names:
+            spoil(field)
+        else:
+            field[(slice(16),) * field.ndim] = np.nan if field.dtype.kind == "f" else 3
+
+
+def in_many_slices(asked, seconds=0):
+    """Between slices the state is spoilt, as another job on another worker would leave it."""
+    slices = [run_slice(asked, seconds=seconds)]
     while slices[-1].checkpoint:
-        words = run._memory.array.view(np.float64)
-        words[:40_000] = np.nan
-        run_slice(problem(*noisy(20, 12, seed=len(slices)), degree=2))
-        slices.append(run_slice(work, slices[-1].checkpoint, seconds=0))
+        spoil(run._memory.array)
+        run_slice(work(*noisy(20, 12, seed=len(slices)), degree=2))
+        slices.append(run_slice(asked, slices[-1].checkpoint, seconds))
+    return slices
+
+
+def shared_out(asked):
+    """Segments are read last to first, each from a spoilt state."""
+    asked = replace(asked, may_share=True)
+    slices = [run_slice(asked)]
+    while checkpoint := slices[-1].checkpoint:
+        sums = []
+        for number in reversed(slices[-1].segments):
+            spoil(run._memory.array)
+            sums.insert(0, read_segment(asked, checkpoint, number))
+        spoil(run._memory.array)
+        slices.append(run_slice(asked, checkpoint, sums=sums))
+    assert len(slices) > 3
     return slices
 
 
@@ -44,9 +59,9 @@ def test_slices_and_blocks_change_nothing(monkeypatch, method, kind):
     if kind != "plain":
         x[:, 1] = 2 * x[:, 0] + (1e-7 * x[:, 1] if kind == "ill-conditioned" else 0)
     options = {"method": method, "max_iterations": 400}
-    whole = run_slice(problem(x, y + 1e9, **options))
+    whole = run_slice(work(x, y + 1e9, **options))
     monkeypatch.setattr(run, "_BUDGET", 500)
-    slices = in_many_slices(problem(x, y + 1e9, block_rows=2 * TILE, **options))
+    slices = in_many_slices(work(x, y + 1e9, block_rows=2 * TILE, **options))
     assert len(slices) > 10
     assert outcome(*slices) == outcome(whole)
     fractions = [done.progress["fraction"] for done in slices[:-1]]
@@ -57,22 +72,22 @@ def test_neighbours_in_a_chunk_change_nothing():
     x, y = noisy(900, 2)
     x[300:303, 1] = 7
     offsets = [0, 1, 300, 303, 310, 900]
-    alone = [run_slice(problem(x[a:b], y[a:b])) for a, b in zip(offsets, offsets[1:], strict=False)]
-    assert outcome(run_slice(problem(x, y, offsets)))[:2] == outcome(*alone)[:2]
+    alone = [run_slice(work(x[a:b], y[a:b])) for a, b in zip(offsets, offsets[1:], strict=False)]
+    assert outcome(run_slice(work(x, y, offsets)))[:2] == outcome(*alone)[:2]
 
 
 @pytest.mark.parametrize("first_rows", [0, 1e-200])
 def test_first_rows_that_mislead_about_scale(first_rows):
     x = np.concatenate([np.full(TILE, first_rows), 1e120 * np.arange(1.0, 99)])[:, None]
-    [result] = run_slice(problem(x, 3 * x[:, 0])).results
-    assert result["estimates"][EXACT, 0] == pytest.approx(3, rel=1e-15)
+    [result] = run_slice(work(x, 3 * x[:, 0])).results
+    assert result["estimates"]["exact"][0] == pytest.approx(3, rel=1e-15)
 
 
 def test_the_widest_problem():
     x, y = noisy(700, 500)
-    [result] = run_slice(problem(x, y)).results
+    [result] = run_slice(work(x, y)).results
     expected = np.linalg.lstsq(np.column_stack([x, np.ones(700)]), y)[0]
-    assert result["estimates"][EXACT] == pytest.approx(expected, rel=1e-7)
+    assert result["estimates"]["exact"] == pytest.approx(expected, rel=1e-7)
     assert (result["summary"]["stop_reason"], result["summary"]["usable"]) == (CONVERGED, 1)
 
 
@@ -80,7 +95,7 @@ def test_the_widest_problem():
 def test_history_spans_the_run_within_its_limit(steps):
     x, y = np.array(ENDLESS["x"], float)[:, None], np.array(ENDLESS["y"], float)
     options = {"method": "gradient_descent", "learning_rate": 1e-7, "standardize": False}
-    kept = run_slice(problem(x, y, max_iterations=steps, **options)).history[:, 0]
+    kept = run_slice(work(x, y, max_iterations=steps, **options)).history[:, 0]
     assert (kept[0], kept[-1]) == (0, steps)
     assert min(steps + 1, 700) <= len(kept) <= MAX_HISTORY
 
@@ -91,3 +106,38 @@ def test_no_run_can_outgrow_its_history():
         while iteration < steps:
             iteration, kept = iteration + 1 + iteration // density, kept + 1
         assert kept <= MAX_HISTORY, steps
+
+
+@pytest.mark.parametrize("kind", ["plain", "ill-conditioned", "perfect"])
+def test_a_dataset_of_several_segments(kind):
+    x, y = noisy(70_000, 130)
+    x[:, 1] = 2 * x[:, 0] + 1e-5 * x[:, 1] if kind == "ill-conditioned" else x[:, 1]
+    x[69_000, 2] = 1e6
+    y = 3 * x[:, 5].round(0) if kind == "perfect" else y
+    x[:, 5] = x[:, 5].round(0) if kind == "perfect" else x[:, 5]
+    whole = run_slice(work(x, y))
+    assert outcome(*in_many_slices(work(x, y, block_rows=32 * TILE), 0.03)) == outcome(whole)
+    assert outcome(*shared_out(work(x, y))) == outcome(whole)
+    design, [summary] = np.column_stack([x, np.ones(len(y))]), whole.results["summary"]
+    residuals = y - design @ whole.results["estimates"]["exact"][0]
+    assert abs(residuals @ design).max() <= 1e-9 * abs(y @ design).max()
+    assert (summary["usable"], summary["outlier_row"]) == (True, 69_000)
+    assert summary["max_abs_residual"] == pytest.approx(abs(residuals).max(), rel=1e-6)
+    if kind != "perfect":
+        ratio = np.sum(np.diff(residuals) ** 2) / np.sum(residuals**2)
+        assert summary["durbin_watson"] == pytest.approx(ratio, rel=1e-7)
+
+
+def test_a_checkpoint_from_other_code_starts_the_dataset_in_hand_again():
+    x, y = noisy(30)
+    asked = work(x, y, [0, 10, 20, 30])
+    again = run_slice(replace(asked, done=1), b"from another release")
+    assert again.restarted
+    assert again.results.tobytes() == run_slice(asked).results[1:].tobytes()
+
+
+def test_progress_never_falls_on_rows_that_need_more_passes():
+    x, y = noisy(400_000, 3)
+    x[:, 1] = x[:, 0] + 1e-9 * x[:, 1]
+    fractions = [done.progress["fraction"] for done in in_many_slices(work(x, y))[:-1]]
+    assert len(fractions) > 5 and fractions == sorted(fractions)

@@ -25,7 +25,7 @@ from pente.store.formats import LaterFormat
 from pente.store.queue import Queue
 from service import items
 from tests.redises import PrivateRedis
-from worker.descent.run import Problem, run_slice
+from worker.descent.run import Work, run_slice
 
 SLOW = Options("gradient_descent", 1e-12, standardize=False, max_iterations=10**12)
 
@@ -63,9 +63,7 @@ def submit(catalog, count=1, options=None, key=None):
 
 def work(queue, claim):
     read_block = partial(Contents(queue.connection, claim.job_id, claim.spec).block, claim.chunk)
-    return run_slice(
-        Problem(claim.spec.options, 1, False, claim.offsets, read_block), claim.checkpoint, 0
-    )
+    return run_slice(Work(claim.spec, claim.offsets, read_block), claim.checkpoint, 0)
 
 
 def commit(queue, claim, done, seconds=0):

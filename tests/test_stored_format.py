@@ -28,6 +28,17 @@ ENDED = [name for name, job in JOBS.items() if job["ended"]]
 WORDING = {"message", "detail"}
 # What rounding decides, once a descent has converged.
 ROUNDING = {"iterations", "gradient_norm", "coefficient_error", "prediction_error", "loss_gap"}
+# What CHANGELOG.md says has changed since format 1, for the jobs that have such data.
+SPECTRUM = {"lambda_max", "lambda_min", "condition_number", "max_stable_learning_rate", "warnings"}
+CHANGED = {
+    # It is rank deficient. What is determined now has errors, and the rest has no prediction.
+    "paused in the triangulation": {
+        *("standard_error", "t", "p_value", "lower", "upper", "intercept_se", "se_x1", "se_x2"),
+        *("se_x3", "predictions", "confidence_intervals", "prediction_intervals", "extrapolated"),
+    },
+    # Its powers of a date are now standardised about the middle of their range.
+    "paused half-done groups": SPECTRUM,
+}
 
 
 def restore(redis, keys):
@@ -120,7 +131,7 @@ def test_an_unfinished_job_finishes_with_the_same_answer(server, name):
     job = server.job(JOBS[name]["id"], wait=30)
     for question, expected in JOBS[name]["answers"].items():
         found = answer(server, JOBS[name], question)
-        assert_holds(found, expected, 1e-6, WORDING | ROUNDING, question)
+        assert_holds(found, expected, 1e-6, WORDING | ROUNDING | CHANGED.get(name, set()), question)
     if job["kind"] == "fit":
         steps = [item["iteration"] for item in answer(server, JOBS[name], "history")["items"]]
         assert steps == list(range(job["result"]["iterations"] + 1))

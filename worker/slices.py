@@ -16,7 +16,7 @@ from pente.store import failures
 from pente.store.connection import Unavailable
 from pente.store.contents import Contents, Gone
 from pente.store.queue import Claim, Queue
-from worker.descent.run import Problem, run_slice
+from worker.descent.run import Work, run_slice
 
 _Result = TypeVar("_Result")
 
@@ -107,17 +107,10 @@ def _run(queue: Queue, claim: Claim, checkpoint: bytes) -> tuple[Slice, float] |
     """One slice and the seconds that it took, or None if the job is gone."""
     spec, started = claim.spec, time.monotonic()
     read_block = partial(Contents(queue.connection, claim.job_id, spec).block, claim.chunk)
-    problem = Problem(
-        spec.options,
-        len(spec.features),
-        spec.weighted,
-        claim.offsets,
-        read_block,
-        spec.kind == "fit",
-    )
+    work = Work(spec, claim.offsets, read_block, done=claim.done)
     seconds = SLICE_SECONDS + len(checkpoint) / _COPIED_BYTES_PER_SECOND
     try:
-        done = _patiently(queue, partial(run_slice, problem, checkpoint, seconds))
+        done = _patiently(queue, partial(run_slice, work, checkpoint, seconds))
     except Gone:
         return None
     return done, time.monotonic() - started
@@ -129,6 +122,7 @@ def _joined(earlier: Slice, later: Slice) -> Slice:
         results=np.concatenate([earlier.results, later.results]),
         models=np.concatenate([earlier.models, later.models]),
         history=np.concatenate([earlier.history, later.history]),
+        restarted=earlier.restarted,
     )
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pente.model.jobs import Labels, Spec
-from pente.model.records import Flags, Floats, Integers, history_width, model_shape, result_dtype
+from pente.model.layout import Flags, Floats, Integers
+from pente.model.records import history_width, model_dtype, result_dtype
 from pente.options import MAX_HISTORY
 
 SAMPLE_ROWS = 1000
@@ -66,8 +67,7 @@ def sample_offsets(offsets: Integers) -> Integers:
 
 
 def _result_bytes(spec: Spec) -> int:
-    rows, columns = model_shape(spec.columns, spec.options.fit_intercept)
-    return result_dtype(spec.columns).itemsize + 8 * rows * columns
+    return result_dtype(spec.columns).itemsize + model_dtype(spec.parameters).itemsize
 
 
 def room_for_results(spec: Spec, datasets: int) -> int:

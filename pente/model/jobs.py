@@ -1,11 +1,9 @@
 """Jobs as immutable records. The store does their I/O."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
-import orjson
-
+from pente.model.layout import Records
 from pente.model.records import TILE
 from pente.options import Options, column_names
 
@@ -27,6 +25,8 @@ class Spec:
     dates: list[str] = field(default_factory=list)  # which of those names were dates
     durations: list[str] = field(default_factory=list)  # and which were lengths of time
     group_by: list[str] = field(default_factory=list)
+    # What a row's place in its source is called, such as "Line". JSON's rows have only an index.
+    place_name: str | None = None
     label: str | None = None
     webhook_url: str | None = None
 
@@ -34,6 +34,10 @@ class Spec:
     def columns(self) -> int:
         """How many coefficients there are, beside the intercept."""
         return len(self.features) * self.options.degree
+
+    @property
+    def parameters(self) -> int:
+        return self.columns + self.options.fit_intercept
 
     @property
     def column_names(self) -> list[str]:
@@ -54,12 +58,6 @@ class Spec:
     def block_rows(self) -> int:
         """The most rows in one stored block. This is part of the stored format."""
         return _BLOCK_VALUES // self.inputs // TILE * TILE
-
-
-@lru_cache(maxsize=64)
-def parse_spec(stored: bytes) -> Spec:
-    values = orjson.loads(stored)
-    return Spec(**{**values, "options": Options(**values["options"])})
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +84,8 @@ class Job:
     expires_at: int | None
     counts: dict[str, int]  # of datasets: total, succeeded, failed, usable, and each stop reason
     progress: dict[str, Any]  # a single fit's, as of its last checkpoint
-    result: bytes  # a single fit's record, once it has one
-    labels: Labels | None  # and its labels
+    labels: Labels | None  # a single fit's, once it has ended
+    result: Records | None = field(compare=False)  # and its one record
 
     @property
     def has_ended(self) -> bool:

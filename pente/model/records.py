@@ -1,6 +1,6 @@
-"""The fixed-size records in which a descent's outcome is written, stored and read.
+"""The records in which a descent's outcome is written and read.
 
-These layouts are part of the stored format: a change needs a new `FORMAT` and a migration.
+They are stored with their layout and read by field name, so a field may be added freely.
 """
 
 from dataclasses import dataclass
@@ -8,17 +8,14 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-FORMAT = 1
+from pente.model.figures import SUMMARY
+from pente.model.layout import Floats, Records
+
+FORMAT = 2
 
 # Kernels read this many rows at a time, so a long dataset is cut into blocks at its multiples.
 TILE = 256
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-Records = NDArray[Any]
 
 STOP_REASONS = ("converged", "max_iterations", "diverged", "stalled", "time_limit")
 CONVERGED, MAX_ITERATIONS, DIVERGED, STALLED, TIME_LIMIT = range(5)
@@ -29,42 +26,22 @@ FITTED, REJECTED, OUT_OF_RANGE = range(3)
 # The largest relative error at which the descent agrees with the exact solution.
 AGREEMENT = 1e-6
 
-SUMMARY = np.dtype(
-    [(name, "u1") for name in ("outcome", "stop_reason", "agrees", "usable")]
-    + [("rank", "<i4"), ("rows", "<i8"), ("iterations", "<i8")]
-    + [
-        (name, "<f8")
-        for name in (
-            "loss",
-            "gradient_norm",
-            "learning_rate",
-            "momentum",
-            "max_stable_learning_rate",
-            "lambda_max",
-            "lambda_min",
-            "condition_number",
-            "estimated_iterations",
-            "exact_loss",
-            "coefficient_error",
-            "prediction_error",
-            "loss_gap",
-            "unexplained",  # 1 - R², which keeps its digits when R² is next to 1
-            "residual_sd",
-            "durbin_watson",
-            "max_abs_residual",
-        )
-    ]
+# The rows of a result's `estimates`. Each holds the coefficients in the user's units, then the
+# intercept. `undetermined` is 1 where equally good solutions differ, and else 0.
+ESTIMATES = ("descent", "exact", "standard_error", "undetermined")
+
+# The rows of a model, which predictions are made from. The first are indexed by input: the
+# features, then y. The rest are indexed by column: the intercept's (if any), the coefficients',
+# then y's. A column holds z = (input * scale - origin)^power * multiplier - centre, and a solution
+# is a double-double that gives y's z from the others'.
+MODEL_ROWS = (
+    *("scale", "origin", "lowest", "highest"),
+    "worst_row",  # the inputs of the row with the largest residual
+    *("multiplier", "centre", "exact", "exact_low", "descent", "descent_low"),
 )
-
-# Rows of a result's `estimates`: the coefficients in the user's units, then the intercept.
-DESCENT, EXACT, STANDARD_ERROR = range(3)
-
-# Rows of a model. Its columns are the intercept's (if any), the features' powers, then y.
-# Column j holds z = (x * SCALE)^power * MULTIPLIER - CENTRE, and a solution is a double-double
-# (rows HIGH, HIGH + 1) that gives y's z from the others'. From ERROR_FACTOR on come the rows of a
-# matrix F such that the standard error of a fitted z is |F z|.
-SCALE, MULTIPLIER, CENTRE, LOWEST, HIGHEST = range(5)
-EXACT_HIGH, DESCENT_HIGH, ERROR_FACTOR = 5, 7, 9
+# After those comes the square `directions`. Its first `rank` rows are a matrix F such that the
+# standard error of a fitted z is |F z| times the summary's `noise`. Each other row n leaves the fit
+# unchanged, and is scaled so that z is undetermined if |n z| > |F z|.
 
 # A history row is iteration, loss and gradient norm, then the coefficients and the intercept.
 HISTORY_HEAD = 3
@@ -75,22 +52,26 @@ class Slice:
     """What one slice added. `checkpoint` resumes the chunk, and is empty once it is finished."""
 
     results: Records
-    models: Floats
+    models: Records
     history: Floats
     checkpoint: bytes
     progress: dict[str, float]
+    restarted: bool = False  # the dataset in hand began again, so its history so far is void
+    # Segments of rows for any workers to read from this checkpoint, before the next slice.
+    segments: range = range(0)
 
 
 @cache
 def result_dtype(columns: int) -> np.dtype[Any]:
     """One dataset's result, for `columns` coefficients beside the intercept."""
-    return np.dtype([("summary", SUMMARY), ("estimates", "<f8", (3, columns + 1))])
+    estimates = [(name, "<f8", (columns + 1,)) for name in ESTIMATES]
+    return np.dtype([("summary", SUMMARY), ("estimates", estimates)])
 
 
-def model_shape(columns: int, fit_intercept: bool) -> tuple[int, int]:
-    """The shape of what one dataset's predictions are made from."""
-    parameters = columns + fit_intercept
-    return ERROR_FACTOR + parameters, parameters + 1
+@cache
+def model_dtype(parameters: int) -> np.dtype[Any]:
+    rows = [(name, "<f8", (parameters + 1,)) for name in MODEL_ROWS]
+    return np.dtype([*rows, ("directions", "<f8", (parameters, parameters + 1))])
 
 
 def history_width(columns: int) -> int:

@@ -2,29 +2,39 @@
 
 import math
 from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from pente.model.jobs import Spec
+from pente.model.layout import Integers
 from pente.model.records import CONVERGED, DIVERGED, MAX_ITERATIONS, STALLED, TIME_LIMIT
+from pente.model.refusals import quoted
 from pente.results.inference import Figures
 from pente.text import counted
 
-Scalars = dict[str, Any]  # one dataset's figures
+Fit = dict[str, Any]  # one dataset's figures, its `warnings`, and its `undetermined` names
 
 _ILL_CONDITIONED = 1e8
+_NAMES_LISTED = 12
 
 
-def applicable(figures: Figures) -> Figures:
-    """For each warning's code, which datasets get it."""
+def applicable(figures: Figures, spec: Spec) -> Integers:
+    """For each dataset, a bit for each of `WARNING_CODES` that it gets."""
     ratio, rows = figures["durbin_watson"], figures["rows"]
-    return {
-        "not_converged": (figures["stop_reason"] != CONVERGED) | ~figures["agrees"],
+    stopped_short = figures["stop_reason"] != CONVERGED
+    applies = {
+        "not_converged": (stopped_short | ~figures["agrees"])
+        & ~(figures["unresolved"] & (figures["stop_reason"] == STALLED)),
         # The bound of `sequential` is sure but not sharp: a run may converge above it.
-        "unstable_learning_rate": (figures["stop_reason"] != CONVERGED)
+        "unstable_learning_rate": stopped_short
         & (figures["learning_rate"] >= figures["max_stable_learning_rate"] * (1 - 1e-12)),
+        "unresolved": figures["unresolved"],
+        "outlier": figures["outlier_row"] >= 0,
         "rank_deficient": ~figures["unique"],
+        "no_degrees_of_freedom": (figures["degrees_of_freedom"] == 0) & (spec.options.l2 == 0),
         "ill_conditioned": figures["condition_number"] > _ILL_CONDITIONED,
         "rows_dropped": figures["rows_dropped"] > 0,
         # Independent residuals give about 2, give or take 2 / sqrt(rows): this is a test at 0.5%.
@@ -33,13 +43,24 @@ def applicable(figures: Figures) -> Figures:
         & ((2 - ratio) * np.sqrt(rows) > 2 * 2.58)
         & (figures["unexplained"] > 1e-24),
     }
+    return _BITS @ np.array([applies[code] for code in WARNING_CODES])
 
 
-def message(code: str, fit: Scalars, spec: Spec) -> str:
+@cache
+def codes_in(bits: int) -> tuple[str, ...]:
+    return tuple(code for place, code in enumerate(WARNING_CODES) if bits >> place & 1)
+
+
+def codes(figures: Figures, spec: Spec) -> list[tuple[str, ...]]:
+    """Each dataset's warnings."""
+    return list(map(codes_in, applicable(figures, spec).tolist()))
+
+
+def message(code: str, fit: Fit, spec: Spec) -> str:
     return _MESSAGES[code](fit, spec)
 
 
-def _not_converged(fit: Scalars, spec: Spec) -> str:
+def _not_converged(fit: Fit, spec: Spec) -> str:
     steps = counted(fit["iterations"], "step")
     reason, options = fit["stop_reason"], spec.options
     is_default = options.method == "conjugate_gradient" and options.standardize
@@ -54,11 +75,11 @@ def _not_converged(fit: Scalars, spec: Spec) -> str:
     if reason == STALLED:
         remedy = "Use `exact`." if is_default else f"{faster.capitalize()}."
         if options.tolerance is not None and fit["agrees"]:
-            remedy = "Raise tolerance, or leave it out."
+            remedy = "Raise `tolerance`, or leave it out."
         return f"Steps stopped changing the fit after {steps}, {where} the exact solution. {remedy}"
     limit = {MAX_ITERATIONS: "max_iterations", TIME_LIMIT: "time_limit"}[reason]
     text = f"The descent reached {limit} after {steps}, {where} the exact solution."
-    if fit["unstable_learning_rate"]:
+    if "unstable_learning_rate" in fit["warnings"]:
         return f"{text} Lower learning_rate, or leave it out."
     if math.isfinite(needed := fit["estimated_iterations"]):
         rounded = float(f"{needed:.2g}")
@@ -66,52 +87,98 @@ def _not_converged(fit: Scalars, spec: Spec) -> str:
     return f"{text} Raise {limit}{'' if is_default else f', or {faster}'}."
 
 
-def _unstable(fit: Scalars, _spec: Spec) -> str:
+def _unstable(fit: Fit, _spec: Spec) -> str:
     return (
         f"learning_rate {fit['learning_rate']:.6g} is not below the stable bound "
         f"{fit['max_stable_learning_rate']:.6g}. Use a smaller one, or leave it out."
     )
 
 
-def _rank_deficient(fit: Scalars, spec: Spec) -> str:
-    parameters = spec.columns + spec.options.fit_intercept
-    cause, remedy = "a feature is constant or follows from the others", "Remove that feature"
-    if fit["rows"] < parameters:
-        cause, remedy = "there are too few rows", "Add rows"
+def _unresolved(_fit: Fit, spec: Spec) -> str:
+    what = "size or weight" if spec.weighted else "size"
     return (
-        f"The data settles only {fit['rank']} of {parameters} parameters: {cause}. Many solutions "
-        f"fit equally well, and `exact` is the shortest. {remedy}, or set l2."
+        f"The rows differ too much in {what} for the arithmetic to fit the lesser ones, so figures "
+        "that depend on those are null. Look for a fill value, and list it in `missing_values` or "
+        "remove its rows."
     )
 
 
-def _ill_conditioned(fit: Scalars, spec: Spec) -> str:
+def _outlier(fit: Fit, spec: Spec) -> str:
+    name, value = [*spec.features, spec.target][int(fit["outlier_input"])], fit["outlier_value"]
+    place = int(fit["outlier_row"])
+    row = f"{spec.place_name} {place}" if spec.place_name else f"Row {place + 1} (index {place})"
+    how = "wildly out of scale with the rest of that column"
+    if not math.isnan(residual := fit["outlier_residual"]):
+        how = f"{abs(residual):.4g} from the fit, wildly more than the other rows are"
+    shown = _as_date(value) if name in spec.dates else f"{value:.12g}"
+    return (
+        f"{row} has {quoted(name)} = {shown}, {how}. One such row can decide the fit. If it is a "
+        "glitch or a fill value, remove it or list it in `missing_values`."
+    )
+
+
+def _as_date(days: float) -> str:
+    try:
+        moment = datetime.fromtimestamp(0, UTC) + timedelta(days)
+    except OverflowError:
+        return f"day {days:.12g}"
+    return moment.isoformat(" ", "seconds").removesuffix("+00:00").removesuffix(" 00:00:00")
+
+
+def _rank_deficient(fit: Fit, spec: Spec) -> str:
+    cause = "a feature is constant or follows from the others"
+    remedy = "Remove such a feature, or add rows in which it varies on its own"
+    if fit["rows"] < spec.parameters:
+        cause, remedy = "there are too few rows", "Add rows, or remove features"
+    text = f"The data settles only {fit['rank']} of {spec.parameters} parameters: {cause}."
+    if names := fit["undetermined"]:
+        listing = ", ".join(map(quoted, names[:_NAMES_LISTED]))
+        if len(names) > _NAMES_LISTED:
+            listing += f" and {len(names) - _NAMES_LISTED} more"
+        others = " The others are determined." * (len(names) < spec.parameters)
+        text += f" Equally good solutions differ in {listing}.{others}"
+    return f"{text} `exact` is the shortest solution. {remedy}."
+
+
+def _no_degrees_of_freedom(fit: Fit, _spec: Spec) -> str:
+    return (
+        f"With {counted(fit['rows'], 'row')}, the fit would pass through any values of y, so there "
+        "are no standard errors or intervals. Add rows, or remove features."
+    )
+
+
+def _ill_conditioned(fit: Fit, spec: Spec) -> str:
     text = f"The Hessian's condition number is {fit['condition_number']:.2g}"
     if not spec.options.standardize:
         return f"{text}, so steps crawl in some directions. Set standardize to true."
     return (
         f"{text}: features nearly follow from each other, so small changes in the data move the "
-        "coefficients a lot. Remove a feature, lower degree, or set l2."
+        "coefficients a lot. Remove a feature, or lower `degree`."
     )
 
 
-def _rows_dropped(fit: Scalars, _spec: Spec) -> str:
+def _rows_dropped(fit: Fit, _spec: Spec) -> str:
     rows = counted(fit["rows_dropped"], "row")
     return f"Dropped {rows} for a missing value. Set missing to reject to refuse such data."
 
 
-def _autocorrelated(fit: Scalars, _spec: Spec) -> str:
+def _autocorrelated(fit: Fit, _spec: Spec) -> str:
     return (
         f"Neighbouring rows have similar residuals (Durbin-Watson {fit['durbin_watson']:.2f}), so "
-        "the intervals are too narrow. Look for a curve (degree) or a missing feature."
+        "the intervals are too narrow. Look for a curve (`degree`) or a missing feature."
     )
 
 
-_MESSAGES: dict[str, Callable[[Scalars, Spec], str]] = {
+_MESSAGES: dict[str, Callable[[Fit, Spec], str]] = {
     "not_converged": _not_converged,
     "unstable_learning_rate": _unstable,
+    "unresolved": _unresolved,
+    "outlier": _outlier,
     "rank_deficient": _rank_deficient,
+    "no_degrees_of_freedom": _no_degrees_of_freedom,
     "ill_conditioned": _ill_conditioned,
     "rows_dropped": _rows_dropped,
     "autocorrelated_residuals": _autocorrelated,
 }
 WARNING_CODES = tuple(_MESSAGES)
+_BITS = 1 << np.arange(len(WARNING_CODES))

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from pente.model.figures import COMPARISON, DESCENT, EXACT, RESULT, STATISTICS, in_section
 from pente.model.jobs import Job, Spec
-from pente.model.records import DIVERGED, STOP_REASONS, Integers, Records, result_dtype
+from pente.model.layout import Integers, Records
+from pente.model.records import DIVERGED, STOP_REASONS
 from pente.results import advice, inference
 
 Document = dict[str, Any]
@@ -21,26 +24,10 @@ OUT_OF_RANGE = {
     "detail": "A coefficient is too large or too small for float64. Rescale x or y.",
 }
 
-DESCENT_FIGURES = (
-    "learning_rate",
-    "momentum",
-    "max_stable_learning_rate",
-    "lambda_max",
-    "lambda_min",
-    "condition_number",
-    "estimated_iterations",
-)
-COMPARISON_FIGURES = ("agrees", "coefficient_error", "prediction_error", "loss_gap")
-STATISTICS = (
-    "r_squared",
-    "adjusted_r_squared",
-    "residual_sd",
-    "degrees_of_freedom",
-    "f_statistic",
-    "f_p_value",
-    "durbin_watson",
-    "max_abs_residual",
-)
+_SECTIONS = {
+    section: [(shown_as, figure.name) for shown_as, figure in in_section(section).items()]
+    for section in (RESULT, EXACT, COMPARISON, STATISTICS, DESCENT)
+}
 TEST_FIGURES = ("standard_error", "t", "p_value", "lower", "upper")
 
 
@@ -69,14 +56,13 @@ def _timestamp(milliseconds: int | None) -> str | None:
 
 
 def _fit_state(job: Job) -> tuple[Document, Document | None, Document | None]:
-    if job.status == "succeeded" and job.labels:
-        records = np.frombuffer(job.result, result_dtype(job.spec.columns))
-        [result] = result_documents(records, job.labels.rows_dropped, job.spec)
+    if job.status == "succeeded" and job.labels and job.result is not None:
+        [result] = result_documents(job.result, job.labels.rows_dropped, job.spec)
         last = {name: result[name] for name in ("iterations", "loss", "gradient_norm")}
         return {"fraction": 1.0, **last}, None, result
     progress = {"fraction": 0.0, "iterations": 0, "loss": None, "gradient_norm": None}
-    error = (OUT_OF_RANGE if job.result else WORKER_LOST) if job.status == "failed" else None
-    return progress | job.progress, error, None
+    error = WORKER_LOST if job.result is None else OUT_OF_RANGE
+    return progress | job.progress, error if job.status == "failed" else None, None
 
 
 def _batch_state(job: Job) -> tuple[Document, Document | None, Document | None]:
@@ -92,74 +78,72 @@ def _batch_state(job: Job) -> tuple[Document, Document | None, Document | None]:
     return {"fraction": fraction, **counts}, None, result if job.has_ended else None
 
 
-def assess(
-    results: Records, rows_dropped: Sequence[int] | Integers, spec: Spec
-) -> tuple[inference.Figures, inference.Figures]:
-    """The scalars of fitted datasets, and which of the datasets each warning applies to."""
-    figures = inference.figures(results, spec) | {"rows_dropped": np.array(rows_dropped, np.int64)}
-    return figures, advice.applicable(figures)
-
-
 def result_documents(
     results: Records, rows_dropped: Sequence[int] | Integers, spec: Spec
 ) -> list[Document]:
     """The `result` of each of these fitted datasets."""
-    figures, warnings = assess(results, rows_dropped, spec)
+    figures = inference.figures(results, rows_dropped, spec)
     tests = inference.coefficient_tests(
         results, figures["degrees_of_freedom"], spec.options.confidence
     )
-    scalars = {**figures, **warnings, "rows_dropped": figures["rows_dropped"]}
-    names = list(scalars)
-    rows = zip(*(column.tolist() for column in scalars.values()), strict=True)
-    shared = {"feature_names": spec.column_names, "units": spec.units}
+    names, estimates = spec.column_names, results["estimates"]
+    columns = {name: values.tolist() for name, values in figures.items()}
+    columns |= {name: estimates[name].tolist() for name in ("descent", "exact")}
+    columns |= {"tests": tests.tolist(), "warnings": advice.codes(figures, spec)}
+    columns["undetermined"] = undetermined_names(results, spec)
+    shared = {"feature_names": names, "units": spec.units}
     return [
-        shared | _result(dict(zip(names, row, strict=True)), estimates, tested, spec)
-        for row, estimates, tested in zip(
-            rows, results["estimates"].tolist(), tests.tolist(), strict=True
-        )
+        shared | _result(dict(zip(columns, row, strict=True)), spec)
+        for row in zip(*columns.values(), strict=True)
     ]
 
 
-def _result(
-    fit: advice.Scalars, estimates: list[list[float]], tests: list[list[float]], spec: Spec
-) -> Document:
-    descent, exact, _ = estimates
+def undetermined_names(results: Records, spec: Spec) -> list[list[str] | None]:
+    """For each result, the coefficients that differ between its equally good solutions."""
+    found: list[list[str] | None] = [[]] * len(results)
+    summaries = results["summary"]
+    lacking = np.flatnonzero((summaries["rank"] < spec.parameters) & (summaries["rows"] > 0))
+    names = [*spec.column_names, "intercept"] if len(lacking) else []
+    for place in lacking.tolist():
+        marks = results["estimates"]["undetermined"][place].tolist()
+        is_known = marks[0] in (0, 1)  # the first release did not find them
+        found[place] = list(compress(names, marks)) if is_known else None
+    return found
+
+
+def _result(fit: advice.Fit, spec: Spec) -> Document:
     diverged = fit["stop_reason"] == DIVERGED
-    tested = [dict(zip(TEST_FIGURES, test, strict=True)) for test in tests]
+    tested = [dict(zip(TEST_FIGURES, test, strict=True)) for test in fit["tests"]]
     if fit["estimated_iterations"] < 2**53:
         fit["estimated_iterations"] = int(fit["estimated_iterations"])
+
+    def section(name: str) -> Document:
+        return {shown_as: fit[figure] for shown_as, figure in _SECTIONS[name]}
+
     return {
-        "rows": fit["rows"],
-        "rows_dropped": fit["rows_dropped"],
-        "coefficients": None if diverged else descent[:-1],
-        "intercept": None if diverged else descent[-1],
-        "loss": fit["loss"],
-        "gradient_norm": fit["gradient_norm"],
-        "iterations": fit["iterations"],
+        "coefficients": None if diverged else fit["descent"][:-1],
+        "intercept": None if diverged else fit["descent"][-1],
         "stop_reason": STOP_REASONS[fit["stop_reason"]],
-        "usable": fit["usable"],
-        "descent": {
+        **section(RESULT),
+        DESCENT: {
             "method": spec.options.method,
             "standardize": spec.options.standardize,
-            **{name: fit[name] for name in DESCENT_FIGURES},
+            **section(DESCENT),
         },
-        "exact": {
-            "coefficients": exact[:-1],
-            "intercept": exact[-1],
-            "loss": fit["exact_loss"],
-            "rank": fit["rank"],
-            "unique": fit["unique"],
+        EXACT: {
+            "coefficients": fit["exact"][:-1],
+            "intercept": fit["exact"][-1],
+            **section(EXACT),
+            "undetermined": fit["undetermined"],
         },
-        "comparison": {name: fit[name] for name in COMPARISON_FIGURES},
-        "statistics": {
-            **{name: fit[name] for name in STATISTICS},
+        COMPARISON: section(COMPARISON),
+        STATISTICS: {
+            **section(STATISTICS),
             "confidence": spec.options.confidence,
             "coefficients": tested[:-1],
             "intercept": tested[-1],
         },
         "warnings": [
-            {"code": code, "message": advice.message(code, fit, spec)}
-            for code in advice.WARNING_CODES
-            if fit[code]
+            {"code": code, "message": advice.message(code, fit, spec)} for code in fit["warnings"]
         ],
     }

@@ -1,37 +1,38 @@
 """The figures that follow from stored results, for any number of datasets at once."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import special
 
+from pente.model.figures import SUMMARY
 from pente.model.jobs import Spec
-from pente.model.records import EXACT, STANDARD_ERROR, SUMMARY, Floats, Integers, Records
+from pente.model.layout import Floats, Integers, Records
 
 Figures = dict[str, np.ndarray[Any, Any]]
 
-_NAMES = SUMMARY.names or ()
+_STORED = SUMMARY.names or ()
 
 
-def figures(results: Records, spec: Spec) -> Figures:
-    """Every scalar of a result by name, a value for each dataset. What is undefined is NaN."""
+def figures(results: Records, rows_dropped: Sequence[int] | Integers, spec: Spec) -> Figures:
+    """Each of `Summary`'s figures by name, a value for each dataset. What is undefined is NaN."""
     summaries, options = results["summary"], spec.options
-    values = {name: summaries[name] for name in _NAMES}
+    values = {name: summaries[name] for name in _STORED}
     rows, rank, unexplained = values["rows"], values["rank"], values["unexplained"]
     freedom, slopes = rows - rank, rank - options.fit_intercept
     with np.errstate(all="ignore"):
-        spare = np.where(freedom > 0, freedom, np.nan)
+        if_free = np.where(freedom > 0, freedom, np.nan)
         tested = np.where((slopes > 0) & (options.l2 == 0), slopes, np.nan)
-        f_statistic = (1 - unexplained) / unexplained * spare / tested
+        f_statistic = (1 - unexplained) / unexplained * if_free / tested
         return values | {
-            "agrees": values["agrees"] > 0,
-            "usable": values["usable"] > 0,
-            "unique": rank == spec.columns + options.fit_intercept,
+            "rows_dropped": np.array(rows_dropped, np.int64),
+            "unique": rank == spec.parameters,
             "degrees_of_freedom": np.maximum(freedom, 0),
             "r_squared": 1 - unexplained,
-            "adjusted_r_squared": 1 - unexplained * (rows - options.fit_intercept) / spare,
+            "adjusted_r_squared": 1 - unexplained * (rows - options.fit_intercept) / if_free,
             "f_statistic": f_statistic,
-            "f_p_value": special.fdtrc(tested, spare, f_statistic),
+            "f_p_value": special.fdtrc(tested, if_free, f_statistic),
         }
 
 
@@ -45,7 +46,7 @@ def critical_values(freedom: Integers, confidence: float) -> Floats:
 
 def coefficient_tests(results: Records, freedom: Integers, confidence: float) -> Floats:
     """The standard error, t, p-value and bounds, indexed by dataset, coefficient, then those."""
-    exact, error = results["estimates"][:, EXACT], results["estimates"][:, STANDARD_ERROR]
+    exact, error = results["estimates"]["exact"], results["estimates"]["standard_error"]
     with np.errstate(all="ignore"):
         t = exact / error
         reach = critical_values(freedom, confidence)[:, None] * error

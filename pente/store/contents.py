@@ -9,8 +9,10 @@ import orjson
 from pente.errors import PenteError
 from pente.model.datasets import sample_offsets
 from pente.model.jobs import Labels, Spec
-from pente.model.records import Floats, Integers, Records, history_width, model_shape, result_dtype
+from pente.model.layout import Floats, Integers, Records
+from pente.model.records import history_width
 from pente.store.connection import Connection, data_key
+from pente.store.formats.records import read_models, read_results
 
 
 class Gone(PenteError):
@@ -56,12 +58,11 @@ class Contents:
     def results(self, chunk: int) -> ChunkResults:
         names = (f"{name}:{chunk}" for name in ("labels", "results", "abandoned"))
         labels, results, abandoned = self._get(*names)
-        records = np.frombuffer(results, result_dtype(self.spec.columns))
+        records = read_results(results, self.spec)
         return ChunkResults(Labels(**orjson.loads(labels)), records, bool(abandoned))
 
-    def models(self, chunk: int) -> Floats:
-        shape = model_shape(self.spec.columns, self.spec.options.fit_intercept)
-        return np.frombuffer(self._get("starts", f"models:{chunk}")[1]).reshape(-1, *shape)
+    def models(self, chunk: int) -> Records:
+        return read_models(self._get("starts", f"models:{chunk}")[1], self.spec)
 
     def history(self) -> Floats:
         stored = self._get("starts", "history")[1]

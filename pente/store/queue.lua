@@ -26,7 +26,13 @@ local function lease(job, chunk, token, lease_ms)
   local id, time = job.id, now()
   call('LPOP', pending_key(id))
   count('ready_chunks', -1)
-  if call('EXISTS', pending_key(id)) == 1 then
+  local has_more = call('EXISTS', pending_key(id)) == 1
+  if job.format < FORMAT then  -- what this worker commits, an earlier release could not read
+    make_unready(job.format, job.owner, id)
+    job.format = FORMAT
+    call('HSET', job_key(id), 'format', FORMAT)
+    if has_more then make_ready(job, time) end
+  elseif has_more then
     call('ZADD', ready_key(job.format, job.owner), time, id)
   else
     make_unready(job.format, job.owner, id)
@@ -34,8 +40,9 @@ local function lease(job, chunk, token, lease_ms)
   if job.status == 'queued' then set_status(job, 'running', 'started_at', time) end
   call('HSET', data_key(id), 'token:' .. chunk, token)
   call('ZADD', LEASES, time + lease_ms, id .. ':' .. chunk)
-  local data = call('HMGET', data_key(id), 'offsets:' .. chunk, 'checkpoint:' .. chunk)
-  return {id, chunk, call('HGET', job_key(id), 'spec'), data[1], data[2]}
+  local data = call('HMGET', data_key(id), 'offsets:' .. chunk, 'checkpoint:' .. chunk,
+    'done:' .. chunk)
+  return {id, chunk, call('HGET', job_key(id), 'spec'), unpack(data)}
 end
 
 local function claim_next(token, lease_ms, max_checkpoint)
@@ -88,9 +95,10 @@ end
 
 -- Returns the job's status, or nil if the token no longer holds the chunk.
 function operations.commit(id, chunk, token, used_ms, progress, fraction, results, models, history,
-    checkpoint, counts)
+    checkpoint, counts, restarted)
   local job = find_held(id, chunk, token)
   if not job then return nil end
+  if restarted == '1' then call('HDEL', data_key(id), 'history') end
   append(id, 'results:' .. chunk, results)
   append(id, 'models:' .. chunk, models)
   append(id, 'history', history)

@@ -10,10 +10,12 @@ import orjson
 import redis
 
 from pente.model.jobs import Job, Spec
-from pente.model.records import FITTED, STOP_REASONS, Integers, Records, Slice
+from pente.model.layout import Integers, Records
+from pente.model.records import FITTED, STOP_REASONS, Slice
 from pente.store import wakeups
 from pente.store.connection import Command, Connection, operation
 from pente.store.formats.jobs import read_job, read_spec
+from pente.store.formats.records import encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,7 @@ class Claim:
     spec: Spec
     offsets: Integers
     checkpoint: bytes
+    done: int  # how many of the chunk's datasets have their results
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,9 +59,9 @@ class Queue:
         a commit changes nothing.
         """
         command = operation(
-            "commit", *_report(claim, done.progress, seconds), done.results.tobytes(),
-            done.models.tobytes(), done.history.tobytes(), done.checkpoint,
-            orjson.dumps(_tally(done.results)),
+            "commit", *_report(claim, done.progress, seconds), encode(done.results),
+            encode(done.models), done.history.tobytes(), done.checkpoint,
+            orjson.dumps(_tally(done.results)), int(done.restarted),
         )  # fmt: skip
         if go_on:
             [status], following = self._claim_after((command,), task, True, None)
@@ -76,10 +79,10 @@ class Queue:
         )
         if not claimed:
             return replies, None
-        job_id, chunk, spec, offsets, checkpoint = claimed
+        job_id, chunk, spec, offsets, checkpoint, done = claimed
         rows = np.frombuffer(offsets, np.int64)
-        claim = Claim(job_id.decode(), int(chunk), token, read_spec(spec), rows, checkpoint or b"")
-        return replies, claim
+        place = (job_id.decode(), int(chunk), token)
+        return replies, Claim(*place, read_spec(spec), rows, checkpoint or b"", int(done or 0))
 
     def is_full(self) -> bool:
         """Whether Redis is over its `maxmemory`, where it takes no message for Celery."""

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from pente.model.records import Floats
+from pente.model.layout import Floats
 from pente.model.refusals import Refusal, invalid, quoted
 from pente.tables import dates, durations, numbers, spellings, strftime
 from pente.tables.table import Reading, Table, is_bulky

@@ -7,7 +7,7 @@ import orjson
 import polars as pl
 
 from pente.model.datasets import offsets_of
-from pente.model.records import Integers
+from pente.model.layout import Integers
 from pente.model.refusals import check_size, invalid
 from pente.settings import Settings
 from pente.tables.table import is_bulky

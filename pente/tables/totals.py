@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pente.model.records import Floats
+from pente.model.layout import Floats
 from pente.model.refusals import invalid
 from pente.tables.table import Table
 

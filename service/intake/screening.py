@@ -7,7 +7,7 @@ import numpy as np
 
 from pente.model.datasets import Datasets, offsets_of
 from pente.model.jobs import Spec
-from pente.model.records import Flags, Floats, Integers
+from pente.model.layout import Flags, Floats, Integers
 from pente.model.refusals import invalid
 
 GAP_ADVICE = "If it marks a gap, list it in `missing_values`."

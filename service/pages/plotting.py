@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
-from pente.model.records import HIGHEST, LOWEST, Floats
+from pente.model.layout import Floats
 from pente.results import prediction
 from pente.text import printable
 from service.pages.subjects import Subject
@@ -93,7 +93,7 @@ def _name_x_axis(axes: Axes, subject: Subject, ticks: int) -> None:
 
 
 def _draw_fit(axes: Axes, subject: Subject, exact: Floats) -> None:
-    spec, lead = subject.spec, int(subject.spec.options.fit_intercept)
+    spec = subject.spec
     shown = (
         f"{len(subject.y):,} of {subject.rows:,} rows" if subject.rows > len(subject.y) else "data"
     )
@@ -107,7 +107,9 @@ def _draw_fit(axes: Axes, subject: Subject, exact: Floats) -> None:
                 _drawable(descent), _drawable(subject.y), "+", color=_DESCENT, ms=4, label="descent"
             )
     else:
-        ends = subject.model[[LOWEST, HIGHEST], lead].clip(-_LARGEST, _LARGEST)
+        ends = np.clip(
+            [subject.model[end][0, 0] for end in ("lowest", "highest")], -_LARGEST, _LARGEST
+        )
         x = np.linspace(ends[0], ends[1], 200)[:, None]
         best, descent = (
             prediction.fitted(subject.model, x, spec, name) for name in prediction.SOLUTIONS

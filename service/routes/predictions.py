@@ -11,7 +11,8 @@ from flask_smorest import Blueprint
 
 from pente.model.datasets import offsets_of
 from pente.model.jobs import Job, Spec
-from pente.model.records import DIVERGED, Floats, Integers
+from pente.model.layout import Floats, Integers, Records
+from pente.model.records import DIVERGED
 from pente.model.refusals import Refusal, check_limit, check_size, invalid, quoted
 from pente.results import prediction
 from pente.results.documents import Document
@@ -26,7 +27,8 @@ from service.schemas import requests
 blueprint = Blueprint("predictions", __name__, description="Use what was fitted.")
 
 _REQUEST, _ITEM = requests.PredictRequest(), requests.PredictItem()
-_FIELDS = prediction.Forecast.__slots__
+_ARRAYS = ("predictions", "confidence_intervals", "prediction_intervals", "extrapolated")
+_FIELDS = (*_ARRAYS, "errors")
 _DIVERGED = {"code": "diverged", "detail": "The descent diverged. Use the exact solution."}
 _CANCELED = {"code": "canceled", "detail": "The batch was canceled before this item was fitted."}
 _EITHER = {"oneOf": [reference("Predictions"), reference("BatchPredictions")]}
@@ -129,7 +131,7 @@ def _refusal(key: str, error: Document) -> Document:
 
 
 def _answers(
-    chunk: Items, stored: Floats, x: Floats, spec: Spec, solution: str
+    chunk: Items, stored: Records, x: Floats, spec: Spec, solution: str
 ) -> Iterator[Document]:
     """`x` holds points for each item, or one set of points for all."""
     fitted = chunk.statuses == SUCCEEDED
@@ -138,7 +140,8 @@ def _answers(
     found = prediction.forecast(
         stored[chunk.places[able]], chunk.results[able], points, spec, solution
     )
-    rows = zip(*(np.ascontiguousarray(getattr(found, name)) for name in _FIELDS), strict=True)
+    errors = np.array([None, "undetermined"])[found.undetermined.view(np.uint8)].tolist()
+    rows = zip(*(getattr(found, name) for name in _ARRAYS), errors, strict=True)
     for key, error, is_fitted, is_able in zip(chunk.keys, chunk.errors, fitted, able, strict=True):
         if is_able:
             yield {"key": key, **dict(zip(_FIELDS, next(rows), strict=True)), "error": None}

@@ -4,6 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields
 
+from pente.model import figures
 from pente.model.jobs import FINAL_STATUSES, STATUSES
 from pente.model.records import STOP_REASONS
 from pente.options import METHODS
@@ -28,6 +29,19 @@ def _list_of(schema: type[Schema]) -> Any:
     return _field(fields.List, fields.Nested(schema))
 
 
+def _section(name: str) -> Any:
+    """A base schema with a field for each figure that is declared to stand in this section."""
+    kinds = {bool: fields.Boolean, int: fields.Integer, float: fields.Float}
+    return Schema.from_dict(
+        {
+            shown_as: _field(
+                kinds[figure.kind], doc=figure.shown.description, null=figure.kind is float
+            )
+            for shown_as, figure in figures.in_section(name).items()
+        }
+    )
+
+
 class FieldError(Schema):
     pointer = _field(fields.String, doc="A JSON Pointer to the field, or to the parameter's name.")
     detail = _field(fields.String)
@@ -46,31 +60,24 @@ class Failure(Schema):
     detail = _field(fields.String)
 
 
-class Descent(Schema):
+class Descent(_section(figures.DESCENT)):  # type: ignore[misc]
     method = choice(METHODS, "The method that ran.", required=True)
     standardize = _field(fields.Boolean)
-    learning_rate = _figure()
-    momentum = _figure()
-    max_stable_learning_rate = _figure("A fixed step converges only below this.")
-    lambda_max = _figure("The Hessian's largest eigenvalue.")
-    lambda_min = _figure("Its smallest eigenvalue that is not zero.")
-    condition_number = _figure()
-    estimated_iterations = _figure("Steps that a fixed-step run needs to converge.")
 
 
-class Exact(Schema):
+class Exact(_section(figures.EXACT)):  # type: ignore[misc]
     coefficients = _figures()
     intercept = _figure()
-    loss = _figure()
-    rank = _field(fields.Integer, doc="Counts the intercept.")
-    unique = _field(fields.Boolean)
+    undetermined = _field(
+        fields.List,
+        fields.String(),
+        doc="The coefficients, and `intercept`, that differ between equally good solutions.",
+        null=True,
+    )
 
 
-class Comparison(Schema):
-    agrees = _field(fields.Boolean, doc="Both errors, where defined, are at most 1e-6.")
-    coefficient_error = _figure("The relative distance between the standardised slopes.")
-    prediction_error = _figure("The RMS distance between the fits, over y's standard deviation.")
-    loss_gap = _figure()
+class Comparison(_section(figures.COMPARISON)):  # type: ignore[misc]
+    pass
 
 
 class CoefficientTest(Schema):
@@ -81,15 +88,7 @@ class CoefficientTest(Schema):
     upper = _figure()
 
 
-class Statistics(Schema):
-    r_squared = _figure()
-    adjusted_r_squared = _figure()
-    residual_sd = _figure()
-    degrees_of_freedom = _field(fields.Integer)
-    f_statistic = _figure()
-    f_p_value = _figure()
-    durbin_watson = _figure()
-    max_abs_residual = _figure()
+class Statistics(_section(figures.STATISTICS)):  # type: ignore[misc]
     confidence = _field(fields.Float)
     coefficients = _list_of(CoefficientTest)
     intercept = _field(fields.Nested, CoefficientTest)
@@ -105,16 +104,10 @@ class Features(Schema):
     units = _field(fields.Dict, fields.String(), fields.String(), doc="For columns of dates.")
 
 
-class FitResult(Features):
-    rows = _field(fields.Integer)
-    rows_dropped = _field(fields.Integer)
+class FitResult(Features, _section(figures.RESULT)):  # type: ignore[misc]
     coefficients = _figures("Where the descent stopped; null if it diverged.", null=True)
     intercept = _figure()
-    loss = _figure()
-    gradient_norm = _figure()
-    iterations = _field(fields.Integer)
     stop_reason = choice(STOP_REASONS, "Why the descent ended.", required=True)
-    usable = _field(fields.Boolean, doc="The descent agrees with the unique exact solution.")
     descent = _field(fields.Nested, Descent)
     exact = _field(fields.Nested, Exact)
     comparison = _field(fields.Nested, Comparison)
@@ -206,6 +199,12 @@ class Predictions(Schema):
     prediction_intervals = _field(fields.List, _figures(), doc="For one new y.", null=True)
     extrapolated = _field(
         fields.List, fields.Boolean(), doc="A feature is outside its fitted range.", null=True
+    )
+    errors = _field(
+        fields.List,
+        fields.String(allow_none=True),
+        doc="For each point, null or why it has no prediction: `undetermined`.",
+        null=True,
     )
 
 

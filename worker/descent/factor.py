@@ -1,198 +1,219 @@
-"""Reduce the rows to a small factor R that gives the loss anywhere, and judge its rank.
-
-The first pass sums the Gram matrix, whose Cholesky factor is R. That squares the condition number,
-so unless the columns prove far from dependent a second pass finds R by Householder reflections.
-"""
+"""From a reduction of the rows, and a penalty, to a factor R that gives the loss anywhere."""
 
 import math
 
-from pente.model.records import Floats
-from worker.descent import tiles
+from pente.model.layout import Floats, Record
+from worker.descent.fields import Indices, Marks, Matrix, Point, Vector
 from worker.descent.jit import inlined, kernel
-from worker.descent.linalg import lapack
-from worker.descent.linalg.arithmetic import EPSILON, add_multiple, assign, dot, fill, norm
-from worker.descent.workspace import TILE_STRIDE, Workspace
-
-# The largest variance inflation at which Cholesky's factor is used: it then keeps 12 digits.
-_MAX_INFLATION = 1e4
-_BLAS_FROM = 8  # vectors; below this, the call costs more than the products
-
-
-@kernel
-def add_products(
-    w: Workspace, sums: Floats, vectors: Floats, count: int, length: int, stride: int
-) -> None:
-    """Add the dot product of each pair of vectors to the upper triangle of `sums`."""
-    if count >= _BLAS_FROM:
-        lapack.add_products(w, sums, vectors, count, length, stride)
-        return
-    for i in range(count):
-        for j in range(i, count):
-            sums[i, j] += dot(vectors[i], vectors[j], length)
+from worker.descent.linalg.arithmetic import (
+    EPSILON,
+    add_entry,
+    add_multiple,
+    assign,
+    clear_square,
+    copy_point,
+    dot,
+    fill,
+    norm,
+    norm_of_column,
+)
+from worker.descent.linalg.lapack import absorb_rows
+from worker.descent.passes.reduction import Reduction
+from worker.descent.penalty import Penalty
+from worker.descent.scaling import Scaling
+from worker.descent.scratch import Scratch
 
 
-@kernel
-def clear_sums(w: Workspace) -> None:
-    for i in range(w.parameters + 1):
-        fill(w.sums[i], 0.0, w.parameters + 1)
+class Factor(Record):
+    """The loss at working coefficients c is |target - R c|² plus a constant."""
 
+    parameters: int
+    rank: int
+    total_weight: float
+    r: Matrix  # rank x parameters
+    target: Vector
+    # The first `rank` rows are the transpose of R's right inverse that is zero on dependent
+    # columns. Each later row k leaves the fit unchanged, and is 1 on the column `order[k]`.
+    inverse: Matrix
+    order: Indices  # the independent columns, then the dependent ones
+    contraction: float  # what one step of refinement on this factor leaves of an error
 
-@kernel
-def survey_tile(w: Workspace, count: int) -> None:
-    total = float(count)
-    if w.weighted:
-        tiles.weigh(w, count)
-        total = dot(w.roots, w.roots, count)
-    w.total_weight += total
-    tile = w.weighted_z if w.weighted else w.z
-    add_products(w, w.sums, tile, w.parameters + 1, count, TILE_STRIDE)
+    # By column, y's too. The sizes are root mean squares, and count the penalty.
+    mean: Vector
+    spread: Vector  # about the mean
+    length: Vector  # about the centre
+    noise: Vector  # the distance from other columns that rounding could explain
+    closeness: Vector  # one over the distance from the span of the other independent columns
+    independent: Marks
 
 
 @inlined
-def _noise(w: Workspace, column: int) -> float:
-    """The distance from the other columns that rounding, of the inputs or of R, could explain."""
-    size = abs(w.centre[column] + w.mean[column]) + 1001 * w.spread[column]
-    return float(EPSILON * size * math.sqrt(w.parameters - w.lead))
+def _noise(factor: Factor, scaling: Scaling, column: int) -> float:
+    """Both the rounding of the inputs and that of R count."""
+    size = abs(scaling.centre[column] + factor.mean[column]) + 1001 * factor.spread[column]
+    if scaling.power[column] == 1:
+        size += abs(scaling.origin[scaling.source[column]]) * scaling.multiplier[column]
+    return float(EPSILON * size * math.sqrt(scaling.parameters - scaling.first_slope))
 
 
 @kernel
-def factor_from_survey(w: Workspace) -> bool:
-    """Factor the Gram matrix. False means that the data needs `triangulate_tile`'s pass."""
-    q = w.parameters
-    for j in range(q + 1):
-        w.mean[j] = w.sums[0, j] / w.total_weight if w.lead and j else 0.0
-        square = w.sums[j, j] / w.total_weight + w.penalty[j] ** 2
-        w.length[j] = math.sqrt(square)
-        w.spread[j] = math.sqrt(max(square - w.mean[j] ** 2, 0.0))
-    if w.rows < q and w.l2 == 0:
-        return False
-    for i in range(q):
-        row = w.factor[i]
-        for j in range(q + 1):
-            row[j] = w.sums[i, j] / w.total_weight if j >= i else 0.0
-        row[i] += w.penalty[i] ** 2
+def from_gram(factor: Factor, gram: Reduction, scaling: Scaling, penalty: Penalty) -> float:
+    """Take Cholesky's factor, and return the largest variance inflation of any column.
+
+    The factor loses as many digits as that number has. If it is infinite, there is no factor.
+    """
+    count, weight = scaling.parameters, gram.total_weight
+    factor.parameters, factor.rank, factor.total_weight = count, count, weight
+    for j in range(count + 1):
+        factor.mean[j] = gram.matrix[0, j] / weight if scaling.first_slope and j else 0.0
+        square = gram.matrix[j, j] / weight + penalty.ridge[j] ** 2
+        factor.length[j] = math.sqrt(square)
+        factor.spread[j] = math.sqrt(max(square - factor.mean[j] ** 2, 0.0))
+        factor.noise[j] = _noise(factor, scaling, j)
+    for i in range(count):
+        row = factor.r[i]
+        for j in range(count + 1):
+            row[j] = gram.matrix[i, j] / weight if j >= i else 0.0
+        row[i] += penalty.ridge[i] ** 2
         for k in range(i):
-            add_multiple(row[i:], -w.factor[k, i], w.factor[k][i:], q + 1 - i)
-        if not row[i] * _MAX_INFLATION > w.length[i] ** 2:
-            return False
-        assign(row, 1 / math.sqrt(row[i]), row, q + 1)
-        w.target[i], w.independent[i] = row[q], 1.0
-    w.rank = q
-    _invert(w)
-    inflation = w.length[q] ** 2 / w.spread[q] ** 2 if w.length[q] else 1.0
-    for j in range(w.lead, q):
-        # The reciprocal of column j's distance from the span of all the others.
-        closeness = norm_of_column(w.inverse, j, q)
-        inflation = max(inflation, (closeness * w.length[j]) ** 2)
-        if not closeness * _noise(w, j) < 1:
-            return False
-    w.contraction = 64 * EPSILON * inflation * q
-    return inflation <= _MAX_INFLATION
+            add_multiple(row[i:], -factor.r[k, i], factor.r[k][i:], count + 1 - i)
+        if not row[i] > 1e-8 * factor.length[i] ** 2:
+            return math.inf
+        assign(row, 1 / math.sqrt(row[i]), row, count + 1)
+        factor.target[i], factor.independent[i], factor.order[i] = row[count], True, i
+    _invert(factor)
+    inflation = (factor.length[count] / factor.spread[count]) ** 2 if factor.length[count] else 1.0
+    for j in range(count):
+        factor.closeness[j] = norm_of_column(factor.inverse, j, count)
+        if j >= scaling.first_slope:
+            inflation = max(inflation, (factor.closeness[j] * factor.length[j]) ** 2)
+            if not factor.closeness[j] * factor.noise[j] < 1:
+                return math.inf
+    factor.contraction = 64 * EPSILON * inflation * count
+    return float(inflation)
 
 
 @kernel
-def norm_of_column(matrix: Floats, column: int, rows: int) -> float:
-    square = 0.0
-    for k in range(rows):
-        square += matrix[k, column] ** 2
-    return math.sqrt(square)
-
-
-@kernel
-def _invert(w: Workspace) -> None:
-    """Invert the leading triangle of `w.factor`, a column at a time, by back-substitution."""
-    for k in range(w.rank):
-        column = w.inverse[k]
-        fill(column, 0.0, w.parameters)
-        column[k] = 1 / w.factor[k, k]
+def _invert(factor: Factor) -> None:
+    """Invert the leading triangle of R, a column at a time, by back-substitution."""
+    for k in range(factor.rank):
+        column = factor.inverse[k]
+        fill(column, 0.0, factor.parameters)
+        column[k] = 1 / factor.r[k, k]
         for i in range(k - 1, -1, -1):
-            column[i] = -dot(w.factor[i][i + 1 :], column[i + 1 :], k - i) / w.factor[i, i]
+            column[i] = -dot(factor.r[i][i + 1 :], column[i + 1 :], k - i) / factor.r[i, i]
 
 
 @kernel
-def begin_triangle(w: Workspace) -> None:
-    """Centre on the means that the survey found. The penalty's rows are a triangle already."""
-    clear_sums(w)
-    for j in range(w.parameters + 1):
-        w.centre[j] += w.mean[j]
-        w.sums[j, j] = w.penalty[j] * math.sqrt(w.total_weight)
-
-
-@kernel
-def triangulate_tile(w: Workspace, count: int) -> None:
-    tiles.weigh(w, count)
-    lapack.absorb_rows(w, w.parameters + 1, count)
-
-
-@kernel
-def factor_from_triangle(w: Workspace) -> None:
+def from_triangle(
+    factor: Factor, triangle: Reduction, scaling: Scaling, penalty: Penalty, scratch: Scratch
+) -> None:
     """Keep the columns that stand clear of rounding, and express the rest by them."""
-    q, lead = w.parameters, w.lead
-    for j in range(q + 1):
-        column = w.sums[j]
-        assign(column, 1 / math.sqrt(w.total_weight), column, q + 1)
-        w.order[j] = j
-        w.mean[j] = column[0] / w.sums[0, 0] if lead and j else 0.0
-        w.length[j] = norm(column, q + 1)
-        w.spread[j] = norm(column[lead:], q + 1 - lead)
-        if lead <= j < q and w.spread[j] <= _noise(w, j):
-            w.spread[j] = 0.0
-            fill(column[lead:], 0.0, q + 1 - lead)
-    _pivot(w)
-    for k in range(w.rank):
-        w.target[k] = w.sums[q, k]
-        for position in range(q):
-            w.factor[k, position] = w.sums[w.order[position], k]
-    _invert(w)
-    for k in range(w.rank):
-        _restore_order(w, w.factor[k])
-        _restore_order(w, w.inverse[k])
+    count, first, columns = scaling.parameters, scaling.first_slope, scratch.matrix
+    factor.parameters, factor.total_weight = count, triangle.total_weight
+    for j in range(count + 1):
+        assign(columns[j], 1 / math.sqrt(triangle.total_weight), triangle.matrix[j], count + 1)
+    if penalty.has_ridge:
+        clear_square(scratch.other_matrix, count + 1)
+        for j in range(count):
+            scratch.other_matrix[j, j] = penalty.ridge[j]
+        absorb_rows(columns, scratch.other_matrix, count + 1, count, scratch.lapack)
+    for j in range(count + 1):
+        column = columns[j]
+        factor.order[j] = j
+        factor.mean[j] = column[0] / columns[0, 0] if first and j else 0.0
+        factor.length[j] = norm(column, count + 1)
+        factor.spread[j] = norm(column[first:], count + 1 - first)
+        factor.noise[j] = _noise(factor, scaling, j)
+        if first <= j < count and factor.spread[j] <= factor.noise[j]:
+            factor.spread[j] = 0.0
+            fill(column[first:], 0.0, count + 1 - first)
+    factor.rank = _pivot(factor, columns, first)
+    for k in range(factor.rank):
+        factor.target[k] = columns[count, k]
+        for position in range(count):
+            factor.r[k, position] = columns[factor.order[position], k]
+    _invert(factor)
+    for k in range(factor.rank):
+        _restore_order(factor.r[k], factor, scratch.vector)
+        _restore_order(factor.inverse[k], factor, scratch.vector)
     condition = 0.0
-    for position in range(q):
-        j = w.order[position]
-        w.independent[j] = position < w.rank
-        condition += norm_of_column(w.inverse, j, w.rank) * w.length[j]
-        if position >= w.rank:
-            fill(w.mix[j], 0.0, q)
-            for k in range(w.rank):
-                add_multiple(w.mix[j], w.factor[k, j], w.inverse[k], q)
-    w.contraction = 64 * EPSILON * condition
+    for position in range(count):
+        j = factor.order[position]
+        factor.independent[j] = position < factor.rank
+        factor.closeness[j] = norm_of_column(factor.inverse, j, factor.rank)
+        condition += factor.closeness[j] * factor.length[j]
+        if position >= factor.rank:
+            neutral = factor.inverse[position]
+            fill(neutral, 0.0, count)
+            for k in range(factor.rank):
+                add_multiple(neutral, -factor.r[k, j], factor.inverse[k], count)
+            neutral[j] = 1.0
+    factor.contraction = 64 * EPSILON * condition
 
 
 @kernel
-def _restore_order(w: Workspace, row: Floats) -> None:
-    assign(w.spare, 1.0, row, w.parameters)
-    for position in range(w.parameters):
-        row[w.order[position]] = w.spare[position]
+def _restore_order(row: Floats, factor: Factor, copy: Floats) -> None:
+    assign(copy, 1.0, row, factor.parameters)
+    for position in range(factor.parameters):
+        row[factor.order[position]] = copy[position]
 
 
 @kernel
-def _pivot(w: Workspace) -> None:
+def _pivot(factor: Factor, columns: Floats, first: int) -> int:
     """Householder QR that takes next the column farthest from those taken, in units of its noise.
 
     Unlike singular values, its errors do not depend on how the columns are scaled, and their noise
-    can differ by twelve orders of magnitude.
+    can differ by twelve orders of magnitude. It sets `factor.order`, and returns the rank.
     """
-    q = w.parameters
-    for k in range(w.lead, q):
-        best, clearance, left = -1, 1.0, q + 1 - k
-        for position in range(k, q):
-            j = w.order[position]
-            if w.spread[j] > 0:
-                ratio = norm(w.sums[j][k:], left) / _noise(w, j)
+    count, order = factor.parameters, factor.order
+    for k in range(first, count):
+        best, clearance, left = -1, 1.0, count + 1 - k
+        for position in range(k, count):
+            j = order[position]
+            if factor.spread[j] > 0:
+                ratio = norm(columns[j][k:], left) / factor.noise[j]
                 if ratio > clearance:
                     best, clearance = position, ratio
         if best < 0:
-            w.rank = k
-            return
-        w.order[k], w.order[best] = w.order[best], w.order[k]
-        reflector = w.sums[w.order[k]][k:]
+            return k
+        order[k], order[best] = order[best], order[k]
+        reflector = columns[order[k]][k:]
         diagonal = -math.copysign(norm(reflector, left), reflector[0])
         reflector[0] -= diagonal
         assign(reflector, 1 / norm(reflector, left), reflector, left)
-        for position in range(k + 1, q + 1):
-            column = w.sums[w.order[position]][k:]
+        for position in range(k + 1, count + 1):
+            column = columns[order[position]][k:]
             add_multiple(column, -2 * dot(reflector, column, left), reflector, left)
         fill(reflector, 0.0, left)
         reflector[0] = diagonal
-    w.rank = q
+    return count
+
+
+@kernel
+def reduce(reduced: Point, factor: Factor, point: Point) -> None:
+    """Find the coefficients that give the same fit as `point` from independent columns alone."""
+    copy_point(reduced, point, factor.parameters)
+    for position in range(factor.rank, factor.parameters):
+        dependent = factor.order[position]
+        if point.high[dependent] != 0:
+            for j in range(factor.parameters):
+                add_entry(reduced, j, -factor.inverse[position, j], point, dependent)
+        reduced.high[dependent] = reduced.low[dependent] = 0.0
+
+
+@kernel
+def size_of_terms(factor: Factor, point: Point) -> float:
+    """How large y and the parts of its fit are. Rounding errors are relative to this."""
+    terms = factor.length[factor.parameters]
+    for j in range(factor.parameters):
+        terms += abs(point.high[j]) * factor.length[j]
+    return float(terms)
+
+
+@kernel
+def drop_negligible(point: Point, factor: Factor, resolution: float) -> None:
+    """Zero each coefficient that an error of `resolution` in the fit could have made."""
+    for j in range(factor.parameters):
+        if abs(point.high[j]) <= resolution * factor.closeness[j]:
+            point.high[j] = point.low[j] = 0.0

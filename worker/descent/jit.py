@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from pente import options
-from pente.model import doubledouble, records
+from pente.model import doubledouble, figures, layout, records
 from pente.paths import cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,7 +24,7 @@ _INNER_FLAGS: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True}
 
 _SOURCES = [
     *sorted(Path(__file__).parent.rglob("*.py")),
-    *(Path(str(module.__file__)) for module in (doubledouble, records)),
+    *(Path(str(module.__file__)) for module in (doubledouble, figures, layout, records)),
 ]
 # Names the kernels' code. Numba itself checks only an entry point's own file for changes.
 DIGEST = hashlib.sha256(
@@ -41,6 +41,15 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a kernel so short that a call would cost as much as its body."""
     return cast(Function, numba.njit(forceinline=True, **_INNER_FLAGS)(function))
+
+
+def spliced(function: Function) -> Function:
+    """Compile a kernel as part of its one caller.
+
+    Each kernel is compiled together with all that it calls, so a layer that only passes work on
+    would add seconds to the first start.
+    """
+    return cast(Function, numba.njit(inline="always", **_INNER_FLAGS)(function))
 
 
 def entry_point(signature: Any) -> Callable[[Function], Function]:

@@ -1,138 +1,192 @@
 """Write a finished dataset's result and model, in the layouts of `pente.model.records`."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from pente.model.figures import Summary
+from pente.model.layout import Floats
 from pente.model.records import (
-    AGREEMENT,
-    CENTRE,
     CONVERGED,
-    DESCENT,
-    DESCENT_HIGH,
     DIVERGED,
-    ERROR_FACTOR,
-    EXACT,
-    EXACT_HIGH,
+    ESTIMATES,
     FITTED,
-    HIGHEST,
-    LOWEST,
-    MULTIPLIER,
+    MODEL_ROWS,
     OUT_OF_RANGE,
-    SCALE,
     STALLED,
-    STANDARD_ERROR,
-    Floats,
 )
-from worker.descent.factor import norm_of_column
-from worker.descent.jit import kernel
-from worker.descent.linalg.arithmetic import EPSILON, add, dot, multiply
-from worker.descent.passes import residuals
-from worker.descent.solvers import coordinates, driver
-from worker.descent.workspace import Workspace
+from worker.descent import comparison, outliers, units
+from worker.descent.jit import kernel, spliced
+from worker.descent.linalg.arithmetic import EPSILON, assign, fill, set_point
+from worker.descent.state import State
+
+_DESCENT, _EXACT, _STANDARD_ERROR, _UNDETERMINED = range(len(ESTIMATES))
+_SCALE, _ORIGIN, _LOWEST, _HIGHEST, _WORST_ROW, _MULTIPLIER, _CENTRE = range(7)
+_EXACT_HIGH, _DESCENT_HIGH = MODEL_ROWS.index("exact"), MODEL_ROWS.index("descent")
+_DIRECTIONS = len(MODEL_ROWS)
+# How far beyond the columns' noise a point must leave the data's span to be undetermined.
+_SPAN_MARGIN = 8
 
 
 @kernel
-def write(w: Workspace, summary: Any, estimates: Floats, model: Floats) -> None:
-    driver.locate(w)
-    if w.stop_reason == DIVERGED:
-        for j in range(w.parameters):
-            w.spare[j] = math.nan
-    coordinates.to_user_units(w, estimates[DESCENT], w.spare, w.spare_low)
-    coordinates.to_user_units(w, estimates[EXACT], w.exact, w.exact_low)
-    _write_model(w, model)
-    _write_statistics(w, summary, estimates[STANDARD_ERROR], model)
-    _write_descent(w, summary)
-    _compare(w, summary)
-    summary.outcome = FITTED if _is_representable(w, estimates[EXACT]) else OUT_OF_RANGE
+def write(summary: Summary, estimates: Floats, model: Floats, state: State) -> None:
+    scaling, found = state.scaling, state.descent.located
+    if state.descent.verdict == DIVERGED:
+        fill(found.high, math.nan, scaling.parameters)
+    units.to_user_units(estimates[_DESCENT], found, scaling, state.scratch)
+    units.to_user_units(estimates[_EXACT], state.exact.point, scaling, state.scratch)
+    summary.outcome = FITTED if _is_representable(estimates[_EXACT], state) else OUT_OF_RANGE
+    _write_descent(summary, state)
+    _write_verdict(summary, estimates, state)
+    _write_statistics(summary, estimates[_STANDARD_ERROR], state)
+    _write_outlier(summary, state)
+    _write_model(model, state)
+    _write_undetermined(estimates, model, state)
+    if summary.unresolved:
+        _withhold_unresolved(summary, estimates[_EXACT], state)
 
 
-@kernel
-def _is_representable(w: Workspace, exact: Floats) -> bool:
+@spliced
+def _is_representable(exact: Floats, state: State) -> bool:
     """Whether float64 can hold, in the user's units, every coefficient that matters."""
-    for j in range(w.lead, w.parameters):
-        value = abs(exact[j - w.lead])
-        matters = abs(w.exact[j]) * w.length[j] > 1e-9 * w.y_size
+    scaling = state.scaling
+    for j in range(scaling.parameters):
+        value = abs(exact[units.place_of(scaling, j)])
+        part = abs(state.exact.point.high[j]) * state.factor.length[j]
+        # A lower power about zero can vanish where the one about the origin does not.
+        matters = part > 1e-9 * state.yardsticks.y_size and j >= scaling.first_slope
+        matters &= not (scaling.is_shifted and scaling.higher[j])
         if not value < math.inf or (value < 1e-314 and matters):
             return False
-    return math.isfinite(exact[w.parameters - w.lead])
+    return True
 
 
-@kernel
-def _write_descent(w: Workspace, summary: Any) -> None:
-    summary.rows, summary.rank, summary.iterations = w.rows, w.rank, w.iterations
-    summary.gradient_norm = math.ldexp(w.gradient_norm, w.y_exponent)
-    summary.learning_rate, summary.momentum = w.learning_rate, w.momentum
-    summary.max_stable_learning_rate = w.stable_rate
-    summary.lambda_max, summary.lambda_min = 2 * w.sigma_max**2, 2 * w.sigma_min**2
-    summary.condition_number = (w.sigma_max / w.sigma_min) ** 2
-    summary.estimated_iterations = np.ceil(w.estimated_iterations)
+@spliced
+def _write_descent(summary: Summary, state: State) -> None:
+    iterate, rates, frame = state.descent.iterate, state.descent.rates, state.descent.frame
+    summary.rows, summary.rank = state.progress.rows, frame.rank
+    summary.iterations = iterate.iterations
+    summary.gradient_norm = math.ldexp(iterate.gradient_norm, state.scaling.y_exponent)
+    summary.learning_rate, summary.momentum = rates.learning_rate, rates.momentum
+    summary.max_stable_learning_rate = rates.stable_rate
+    summary.lambda_max, summary.lambda_min = 2 * frame.sigma_max**2, 2 * frame.sigma_min**2
+    summary.condition_number = (frame.sigma_max / frame.sigma_min) ** 2
+    summary.estimated_iterations = np.ceil(state.progress.estimated_iterations)
 
 
-@kernel
-def _compare(w: Workspace, summary: Any) -> None:
-    """Measure the iterate, which is in `w.spare`, against the exact solution."""
-    q, unique = w.parameters, w.rank == w.parameters
-    distance = size = penalty = 0.0
-    for j in range(q):
-        w.spare[j], w.spare_low[j] = add(w.spare[j], w.spare_low[j], -w.exact[j], -w.exact_low[j])
-        if j >= w.lead:
-            distance += (w.spare[j] * w.spread[j]) ** 2
-            size += (w.exact[j] * w.spread[j]) ** 2
-    residuals.reduce_to_point(w, w.spare, w.spare_low)
-    for j in range(q):
-        penalty += (w.point[j] * w.penalty[j]) ** 2
-    multiply(w.product, w.factor, w.point, w.rank, q)
-    gap = dot(w.product, w.product, w.rank)
-    apart = math.sqrt(abs(gap - penalty)) - EPSILON * math.sqrt(w.y_mean_square)
-    summary.prediction_error = 0.0 if apart < 0 else apart / w.y_size
-    slopes = math.sqrt(distance) / max(math.sqrt(size), w.y_size)
-    summary.coefficient_error = slopes if unique else math.nan
-    agrees = summary.prediction_error <= AGREEMENT and (slopes <= AGREEMENT or not unique)
-    summary.agrees, summary.usable = agrees, agrees and unique
+@spliced
+def _write_verdict(summary: Summary, estimates: Floats, state: State) -> None:
+    descent, scaling, sizes = state.descent, state.scaling, state.yardsticks
+    is_unique, square = state.factor.rank == scaling.parameters, 2 * scaling.y_exponent
+    gap = comparison.measure(
+        summary, descent.located, state.exact.point, state.factor, scaling, state.penalty, sizes,
+        state.scratch,
+    )  # fmt: skip
+    is_claimed = descent.verdict == CONVERGED and not descent.stopping.has_tolerance
+    if sizes.dwarfs_rows and is_unique:
+        smallest_y = state.total.crowds.smallest[scaling.parameters]
+        summary.agrees &= comparison.agree_one_by_one(
+            estimates[_DESCENT], estimates[_EXACT], smallest_y, scaling, sizes, state.scratch
+        )
+        # Both came as close as the arithmetic resolves, and that is too coarse for the small rows.
+        if is_claimed and not summary.agrees and sizes.resolution > EPSILON * smallest_y:
+            state.exact.is_resolved = False
+    summary.unresolved = not state.exact.is_resolved
+    summary.agrees &= state.exact.is_resolved
+    summary.usable = summary.agrees and is_unique
 
-    diverged = w.stop_reason == DIVERGED
-    summary.exact_loss = math.ldexp(w.exact_loss, 2 * w.y_exponent)
-    summary.loss = math.ldexp(w.loss if diverged else w.exact_loss + gap, 2 * w.y_exponent)
-    summary.loss_gap = math.nan if diverged else math.ldexp(gap, 2 * w.y_exponent)
+    excess = descent.iterate.excess_loss if descent.verdict == DIVERGED else gap
+    summary.exact_loss = math.ldexp(sizes.least_loss, square)
+    summary.loss = math.ldexp(sizes.least_loss + excess, square)
+    summary.loss_gap = math.ldexp(gap, square)
     # The stopping rule's bounds assume a model of rounding. Should that fail, claim nothing.
-    unfounded = w.stop_reason == CONVERGED and math.isnan(w.tolerance) and not agrees
-    summary.stop_reason = STALLED if unfounded else w.stop_reason
+    summary.stop_reason = STALLED if is_claimed and not summary.agrees else descent.verdict
+    summary.relabelled = is_claimed and not summary.agrees and state.exact.is_resolved
 
 
-@kernel
-def _write_statistics(w: Workspace, summary: Any, errors: Floats, model: Floats) -> None:
-    q, lead, freedom = w.parameters, w.lead, w.rows - w.rank
-    variance = w.mean_square_residual / freedom if freedom > 0 else math.nan
-    varies = w.spread[q] > 0 and not (lead and w.lowest[w.features] == w.highest[w.features])
-    share = w.mean_square_residual / w.spread[q] ** 2 if w.rank > lead else 1.0
-    summary.unexplained = min(share, 1.0) if varies else math.nan
-    deviation = math.sqrt(variance * w.total_weight) / math.sqrt(w.weight_scale)
-    summary.residual_sd = math.ldexp(deviation, w.y_exponent)
-    summary.durbin_watson = w.durbin_watson
-    summary.max_abs_residual = math.ldexp(w.max_abs_residual, w.y_exponent)
-
-    noise = math.sqrt(variance) if w.rank == q and w.l2 == 0 else math.nan
-    at_zero = 0.0  # the squared error of the fit where every feature is zero
-    for k in range(q):
-        for j in range(q):
-            model[ERROR_FACTOR + k, j] = noise * w.inverse[k, j] if k < w.rank else math.nan
-        if k < w.rank:
-            at_zero += (w.inverse[k, 0] - dot(w.inverse[k], w.centre, q)) ** 2
-    for j in range(lead, q):
-        error = noise * norm_of_column(w.inverse, j, w.rank)
-        errors[j - lead] = math.ldexp(error, w.y_exponent - int(w.exponent[j]))
-    errors[q - lead] = math.ldexp(noise * math.sqrt(at_zero), w.y_exponent) if lead else math.nan
+@spliced
+def _write_statistics(summary: Summary, errors: Floats, state: State) -> None:
+    factor, scaling, sizes = state.factor, state.scaling, state.yardsticks
+    diagnostics, freedom = state.total.diagnostics, summary.rows - factor.rank
+    squares = state.exact.squares if state.exact.is_resolved else math.nan
+    share = squares / factor.total_weight / factor.spread[factor.parameters] ** 2
+    share = 1.0 if share > 1 or factor.rank <= scaling.first_slope else share
+    summary.unexplained = share if sizes.y_varies else math.nan
+    variance = squares / freedom if freedom > 0 else math.nan
+    deviation = math.sqrt(variance) / math.sqrt(scaling.weight_scale)
+    summary.residual_sd = math.ldexp(deviation, scaling.y_exponent)
+    summary.durbin_watson = diagnostics.squared_differences / squares if squares else math.nan
+    largest = abs(diagnostics.worst.residual) if squares > 0 else squares
+    summary.max_abs_residual = math.ldexp(largest, scaling.y_exponent)
+    summary.noise = math.sqrt(variance / factor.total_weight)
+    if state.penalty.has_ridge:
+        summary.noise = math.nan
+    fill(errors, math.nan, len(errors))
+    units.write_plain(errors, sizes.sensitivity, summary.noise, scaling)
 
 
-@kernel
-def _write_model(w: Workspace, model: Floats) -> None:
-    for j in range(w.parameters):
-        model[EXACT_HIGH, j], model[EXACT_HIGH + 1, j] = w.exact[j], w.exact_low[j]
-        model[DESCENT_HIGH, j], model[DESCENT_HIGH + 1, j] = w.spare[j], w.spare_low[j]
-    for j in range(w.lead, w.parameters + 1):
-        source = (j - w.lead) // w.degree
-        model[SCALE, j], model[MULTIPLIER, j] = w.scale[source], w.multiplier[j]
-        model[LOWEST, j], model[HIGHEST, j] = w.lowest[source], w.highest[source]
-        model[CENTRE, j] = w.centre[j]
+@spliced
+def _write_outlier(summary: Summary, state: State) -> None:
+    total, scaling, factor = state.total, state.scaling, state.factor
+    summary.outlier_row = summary.outlier_input = math.nan
+    summary.outlier_value = summary.outlier_residual = math.nan
+    outliers.name_in_columns(summary, total.crowds, scaling, total.ranges, factor)
+    if math.isnan(summary.outlier_row) and state.exact.is_resolved:
+        worst = total.diagnostics.worst
+        outliers.name_in_residuals(summary, worst, state.exact.squares, scaling, factor)
+
+
+@spliced
+def _write_model(model: Floats, state: State) -> None:
+    scaling, ranges, count = state.scaling, state.total.ranges, state.scaling.parameters
+    exact, found = state.exact.point, state.descent.located
+    for source in range(scaling.features + 1):
+        model[_SCALE, source], model[_ORIGIN, source] = (
+            scaling.scale[source],
+            scaling.origin[source],
+        )
+        model[_LOWEST, source], model[_HIGHEST, source] = (
+            ranges.lowest[source],
+            ranges.highest[source],
+        )
+        model[_WORST_ROW, source] = state.total.diagnostics.worst.inputs[source]
+    for j in range(count + 1):
+        model[_MULTIPLIER, j], model[_CENTRE, j] = scaling.multiplier[j], scaling.centre[j]
+    for j in range(count):
+        model[_EXACT_HIGH, j], model[_EXACT_HIGH + 1, j] = exact.high[j], exact.low[j]
+        model[_DESCENT_HIGH, j], model[_DESCENT_HIGH + 1, j] = found.high[j], found.low[j]
+        assign(model[_DIRECTIONS + j], 1.0, state.factor.inverse[j], count)
+
+
+@spliced
+def _write_undetermined(estimates: Floats, model: Floats, state: State) -> None:
+    """Mark the coefficients that change along a direction in which the fit does not.
+
+    Such a direction is known only to its columns' noise. Were that noise real variation, it would
+    add to each coefficient's variance. Where it would swamp that, the coefficient is undetermined.
+    """
+    factor, scaling, plain = state.factor, state.scaling, state.scratch.point
+    count = factor.parameters
+    for position in range(factor.rank, count):
+        neutral, noise = model[_DIRECTIONS + position], 1e-150
+        for j in range(scaling.first_slope, count):
+            noise += _SPAN_MARGIN * abs(neutral[j]) * factor.noise[j]
+        set_point(plain, neutral, count)
+        units.to_plain(plain, scaling)
+        assign(neutral, 1 / noise, neutral, count)
+        for j in range(count):
+            if abs(plain.high[j]) > noise * state.yardsticks.sensitivity[j]:
+                place = units.place_of(scaling, j)
+                estimates[_UNDETERMINED, place], estimates[_STANDARD_ERROR, place] = 1.0, math.nan
+
+
+@spliced
+def _withhold_unresolved(summary: Summary, exact: Floats, state: State) -> None:
+    """Leave out of the exact solution what the arithmetic's own errors could have made."""
+    sizes, doubt = state.yardsticks, state.scratch.vector
+    summary.exact_loss = summary.loss = summary.loss_gap = math.nan
+    units.write_plain(doubt, sizes.sensitivity, sizes.resolution, state.scaling)
+    for j in range(state.scaling.parameters):
+        place = units.place_of(state.scaling, j)
+        if not abs(exact[place]) >= 1e6 * doubt[place]:
+            exact[place] = math.nan

@@ -3,117 +3,165 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from pente.model.records import Floats, Integers, Slice, history_width, model_shape, result_dtype
+from pente.model.jobs import Spec
+from pente.model.layout import Floats, Integers, Records, dtype_of
+from pente.model.records import ESTIMATES, Slice, history_width, model_dtype, result_dtype
 from pente.options import MAX_HISTORY, METHODS, Options
-from worker.descent import stages, workspace
-from worker.descent.workspace import DESCEND, LAYOUT, REANCHOR, REFINE, START, SURVEY
+from worker.descent import checkpoints, stages
+from worker.descent.request import Request
+from worker.descent.state import MERGE_ONE, READ_ALL, READ_ONE, REANCHOR, SHARE_OUT, START, State
 
-# Given a row's number, returns the block that holds it (an input column to a row: the features,
-# y, then any weights) and the number of that block's first row. A dataset that spans blocks must
-# be cut at multiples of `records.TILE` rows.
+# Given a row's number, returns the block that holds it (an input to a row: the features, y, then
+# any weights) and the number of that block's first row. A dataset that spans blocks must be cut at
+# multiples of `records.TILE` rows.
 BlockReader = Callable[[int], tuple[Floats, int]]
 
 _BUDGET = 2_000_000  # nanoseconds of work between looks at the clock
+_SHARED_AT_ONCE = 64  # segments, whose sums wait in the store until all are there
 _NO_BLOCK = np.frombuffer(b"").reshape(0, 0)
+_OPTIONS_ASKED = [n for n in dtype_of(Request).names or () if n in Options.__dataclass_fields__]
 
 
 class _Memory(threading.local):
     def __init__(self) -> None:
-        self.array = np.zeros(1, LAYOUT)
+        self.array = np.zeros(1, dtype_of(State))
 
 
 _memory = _Memory()
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class Work:
     """A chunk's datasets: number i is rows `offsets[i]` to `offsets[i + 1]`, all finite."""
 
-    options: Options
-    features: int
-    weighted: bool
+    spec: Spec
     offsets: Integers
     read_block: BlockReader
-    keep_history: bool = False
+    done: int = 0  # how many of the datasets have their results already
+    may_share: bool = False  # whether a slice may end by naming `segments` for `read_segment`
 
 
-def run_slice(problem: Problem, checkpoint: bytes = b"", seconds: float = math.inf) -> Slice:
-    """Work on from `checkpoint` until the chunk is finished or about `seconds` have passed."""
-    options, memory = problem.options, _memory.array
-    w = memory[0]
-    columns = problem.features * options.degree
-    parts = workspace.lasting_parts(memory, columns + options.fit_intercept)
-    if checkpoint:
-        words = np.frombuffer(checkpoint)
-        for part in parts:
-            part[...], words = words[: part.size].reshape(part.shape), words[part.size :]
-    else:
-        _configure(w, problem)
-    w["recorded"] = w["tile_ready"] = 0
+class _Run:
+    """This thread's state, set to a chunk's checkpoint, with room for what the kernels write."""
 
-    datasets, first = len(problem.offsets) - 1, int(w["dataset"])
-    results = np.zeros(datasets, result_dtype(columns))
-    models = np.zeros((datasets, *model_shape(columns, options.fit_intercept)))
-    history = np.empty((MAX_HISTORY * problem.keep_history, history_width(columns)))
-    outputs = (results["summary"], results["estimates"], models, history)
-    block, first_row = _NO_BLOCK, 0
+    def __init__(self, work: Work, checkpoint: bytes) -> None:
+        spec, datasets = work.spec, len(work.offsets) - 1
+        self.work, self.memory, self.side = work, _memory.array, spec.parameters + 1
+        self.state = state = self.memory[0]
+        self.progress = state["progress"]
+        _fill_request(state["request"], spec)
+        self.is_resumed = checkpoints.restore(self.memory, self.side, checkpoint)
+        if not self.is_resumed:
+            self.progress["dataset"], self.progress["stage"] = work.done, START
+        state["is_tile_whole"], state["descent"]["history"]["rows_written"] = False, 0
+        self.results = np.zeros(datasets, result_dtype(spec.columns))
+        self.models = np.zeros(datasets, model_dtype(spec.parameters))
+        self.history = np.empty((MAX_HISTORY * (spec.kind == "fit"), history_width(spec.columns)))
+        estimates, models = _estimates(self.results), _rows(self.models, self.side)
+        self._outputs = (self.results["summary"], estimates, models, self.history)
+        self.block, self._first_row = _NO_BLOCK, 0
+
+    def advance(self, role: int) -> int:
+        self.state["role"] = role
+        return stages.advance(
+            self.memory, self.block, self._first_row, self.work.offsets, *self._outputs, _BUDGET
+        )
+
+    def fetch(self, row: int) -> None:
+        self.block, self._first_row = self.work.read_block(row)
+
+
+def run_slice(
+    work: Work, checkpoint: bytes = b"", seconds: float = math.inf, sums: Iterable[bytes] = ()
+) -> Slice:
+    """Work on from `checkpoint` until the chunk is finished or about `seconds` have passed.
+
+    `sums` are what `read_segment` gave for the segments that the last slice named, in order.
+    """
+    run = _Run(work, checkpoint)
+    progress, descent = run.progress, run.state["descent"]
+    first, role = int(progress["dataset"]), SHARE_OUT if work.may_share else READ_ALL
+    for segment in sums if run.is_resumed else ():
+        if not checkpoints.restore_segment(run.memory, run.side, segment):
+            role = READ_ALL  # a worker of another release was asked, and could not help
+            break
+        run.advance(MERGE_ONE)
     now = time.perf_counter()
     deadline = now + seconds
     while True:
-        descending = w["dataset"] if w["stage"] in (DESCEND, REANCHOR) else -1
-        outcome = stages.advance(memory, block, first_row, problem.offsets, *outputs, _BUDGET)
-        if outcome == stages.FINISHED:
+        descending = progress["dataset"] if progress["stage"] >= REANCHOR else -1
+        outcome = run.advance(role)
+        if outcome in (stages.FINISHED, stages.SHAREABLE):
             break
         before, now = now, time.perf_counter()
-        if w["dataset"] == descending:
-            w["seconds"] += now - before
+        if progress["dataset"] == descending:
+            descent["seconds"] += now - before
         # A slice that has read no block yet must not end for want of one, or it would never start.
-        if now >= deadline and (outcome == stages.PAUSED or block.size):
+        if now >= deadline and (outcome == stages.PAUSED or run.block.size):
             break
         if outcome != stages.PAUSED:
-            block, first_row = problem.read_block(outcome)
+            run.fetch(outcome)
 
-    done, finished = slice(first, int(w["dataset"])), outcome == stages.FINISHED
+    done, is_finished = slice(first, int(progress["dataset"])), outcome == stages.FINISHED
     return Slice(
-        results[done],
-        models[done],
-        history[: w["recorded"]],
-        b"" if finished else b"".join(part.tobytes() for part in parts),
-        {} if finished else _progress(w),
+        run.results[done],
+        run.models[done],
+        run.history[: descent["history"]["rows_written"]],
+        b"" if is_finished else checkpoints.save(run.memory, run.side),
+        {} if is_finished else _progress(run.state),
+        restarted=bool(checkpoint) and not run.is_resumed,
+        segments=_segments_left(progress) if outcome == stages.SHAREABLE else range(0),
     )
 
 
-def _configure(w: workspace.Workspace, problem: Problem) -> None:
-    options = problem.options
-    columns = problem.features * options.degree
-    request = {
-        "features": problem.features,
-        "degree": options.degree,
-        "lead": options.fit_intercept,
-        "parameters": columns + options.fit_intercept,
-        "weighted": problem.weighted,
+def read_segment(work: Work, checkpoint: bytes, number: int) -> bytes:
+    """The sums of one of the segments that the slice with this checkpoint named."""
+    run = _Run(work, checkpoint)
+    if not run.is_resumed:
+        return b""
+    run.progress["cursor"] = number * run.progress["segment_rows"]
+    while (outcome := run.advance(READ_ONE)) != stages.SEGMENT_READ:
+        if outcome != stages.PAUSED:
+            run.fetch(outcome)
+    return checkpoints.save_segment(run.memory, run.side, number == 0)
+
+
+def _segments_left(progress: Any) -> range:
+    size = int(progress["segment_rows"])
+    return range(progress["cursor"] // size, -(-progress["rows"] // size))[:_SHARED_AT_ONCE]
+
+
+def _estimates(results: Records) -> Floats:
+    """The results' estimates, indexed by dataset, row and coefficient."""
+    estimates = results["estimates"]
+    width = estimates.dtype[0].shape[0]
+    return estimates.view(np.dtype((np.float64, (len(ESTIMATES), width))))
+
+
+def _rows(models: Records, width: int) -> Floats:
+    return models.view(np.float64).reshape(len(models), -1, width)
+
+
+def _fill_request(request: Any, spec: Spec) -> None:
+    options = spec.options
+    special = {
+        "features": len(spec.features),
+        "weighted": spec.weighted,
         "method": METHODS.index(options.method),
-        "standardize": options.standardize,
-        "max_iterations": options.max_iterations,
-        "history_density": _history_density(options.max_iterations) * problem.keep_history,
-        "asked_learning_rate": options.learning_rate,
-        "asked_momentum": options.momentum,
-        "tolerance": options.tolerance,
-        "time_limit": options.time_limit,
-        "l2": options.l2,
-        "initial_intercept": options.initial_intercept,
-        "dataset": 0,
-        "stage": START,
+        "history_density": _history_density(options.max_iterations) * (spec.kind == "fit"),
+        "initial_coefficients": 0.0,
     }
-    for name, value in request.items():
-        w[name] = math.nan if value is None else value
-    w["initial"][:columns] = options.initial_coefficients or 0.0
+    for name, value in ({n: getattr(options, n) for n in _OPTIONS_ASKED} | special).items():
+        request[name] = math.nan if value is None else value
+    if start := options.initial_coefficients:
+        request["initial_coefficients"][: len(start)] = start
 
 
 @lru_cache(maxsize=64)
@@ -129,18 +177,24 @@ def _history_density(max_iterations: int) -> int:
     return density
 
 
-def _progress(w: workspace.Workspace) -> dict[str, float]:
+def _progress(state: Any) -> dict[str, float]:
     """How far the dataset in hand has come. The fraction never falls."""
-    passes_share = 0.5 if w["rows"] > 100_000 else 0.0
-    if w["stage"] < DESCEND:
-        passed = 0 if w["stage"] <= SURVEY else 1 if w["stage"] < REFINE else 2
-        return {"fraction": passes_share * (passed + float(w["cursor"] / max(w["rows"], 1))) / 3}
-    expected = np.fmin(w["max_iterations"], w["estimated_iterations"])
-    descended = float(max(w["iterations"] / max(expected, 1), w["seconds"] / w["time_limit"]))
+    progress, request = state["progress"], state["request"]
+    passes_share = 0.9 if progress["rows"] > 100_000 else 0.0
+    if progress["stage"] < REANCHOR:
+        # Most fits need three passes. Each further one halves what is left.
+        passes = float(progress["passes_done"] + progress["cursor"] / max(progress["rows"], 1))
+        share = 0.8 * passes / 3 if passes <= 3 else 1 - 0.2 * 0.5 ** (passes - 3)
+        return {"fraction": passes_share * share}
+    iterate, exponent = state["descent"]["iterate"], state["scaling"]["y_exponent"]
+    expected = np.fmin(request["max_iterations"], progress["estimated_iterations"])
+    time_spent = state["descent"]["seconds"] / request["time_limit"]
+    descended = float(max(iterate["iterations"] / max(expected, 1), time_spent))
+    loss = state["yardsticks"]["least_loss"] + iterate["excess_loss"]
     with np.errstate(over="ignore"):
         return {
             "fraction": min(passes_share + (1 - passes_share) * descended, 0.99),
-            "iterations": int(w["iterations"]),
-            "loss": float(np.ldexp(w["loss"], 2 * w["y_exponent"])),
-            "gradient_norm": float(np.ldexp(w["gradient_norm"], w["y_exponent"])),
+            "iterations": int(iterate["iterations"]),
+            "loss": float(np.ldexp(loss, 2 * exponent)),
+            "gradient_norm": float(np.ldexp(iterate["gradient_norm"], exponent)),
         }

@@ -8,83 +8,124 @@ import math
 
 from numba import from_dtype, types
 
-from pente.model.records import REJECTED, SUMMARY, TILE, Floats, Integers, Records
-from worker.descent import factor, report, tiles
-from worker.descent.jit import entry_point, kernel
-from worker.descent.linalg.arithmetic import fill
+from pente.model.figures import SUMMARY
+from pente.model.layout import Floats, Integers, Records, dtype_of
+from pente.model.records import REJECTED
+from worker.descent import factor, outliers, penalty, reading, report, scaling, units, yardsticks
+from worker.descent.jit import entry_point, spliced
+from worker.descent.linalg.arithmetic import add_multiple, copy_point, norm
 from worker.descent.passes import residuals
-from worker.descent.solvers import driver, exact
-from worker.descent.workspace import (
+from worker.descent.solvers import coordinates, driver, exact, spectrum
+from worker.descent.solvers.stopping import END_CYCLE, GO_ON
+from worker.descent.state import (
     DESCEND,
-    LAYOUT,
+    GRAM,
+    MERGE_ONE,
+    RANGES,
+    READ_ONE,
     REANCHOR,
     REFINE,
-    REPORT,
+    SHARE_OUT,
     START,
-    SURVEY,
-    TRIANGULATE,
-    Workspace,
+    TRIANGLE,
+    VERIFY,
+    State,
 )
 
-PAUSED, FINISHED = -1, -2
+PAUSED, FINISHED, SHAREABLE, SEGMENT_READ = -1, -2, -3, -4
+
+# The largest variance inflation at which Cholesky's factor is used: it then keeps 12 digits.
+_MAX_INFLATION = 1e4
 
 
-@kernel
-def _start(w: Workspace) -> None:
-    fill(w.lowest, math.inf, w.features + 1)
-    fill(w.highest, -math.inf, w.features + 1)
-    w.largest_weight = 0.0
-    _begin_survey(w)
+@spliced
+def _after_ranges(state: State) -> int:
+    scaling.choose(state.scaling, state.request, state.total.ranges)
+    state.progress.segment_rows = reading.segment_rows(state.scaling.parameters + 1)
+    penalty.choose(state.penalty, state.scaling, state.request.l2)
+    return GRAM
 
 
-@kernel
-def _begin_survey(w: Workspace) -> None:
-    factor.clear_sums(w)
-    w.stage, w.cursor, w.tile_ready, w.total_weight = SURVEY, 0, 0, 0.0
+@spliced
+def _after_reduction(state: State) -> int:
+    reduction, columns, found = state.total.reduction, state.scaling, state.factor
+    if reduction.is_triangle:
+        factor.from_triangle(found, reduction, columns, state.penalty, state.scratch)
+    elif not factor.from_gram(found, reduction, columns, state.penalty) <= _MAX_INFLATION:
+        add_multiple(columns.centre, 1.0, found.mean, columns.parameters + 1)
+        state.is_tile_whole = False
+        return TRIANGLE
+    yardsticks.measure(state.yardsticks, found, columns, state.total.ranges, state.scratch.point)
+    exact.solve(state.exact, found)
+    copy_point(state.probe, state.exact.point, found.parameters)
+    return REFINE
 
 
-@kernel
-def _read_tile(w: Workspace, block: Floats, start: int, count: int) -> None:
-    if w.stage == SURVEY:
-        tiles.widen_ranges(w, block, start, count)
-        if w.cursor == 0:
-            tiles.choose_scales(w)
-            tiles.centre_on_first_rows(w, block, start, count)
-    if not w.tile_ready:
-        tiles.load(w, block, start, count)
-        w.tile_ready = count == w.rows  # a dataset of one tile is loaded once
-    if w.stage == SURVEY:
-        factor.survey_tile(w, count)
-    elif w.stage == TRIANGULATE:
-        factor.triangulate_tile(w, count)
+@spliced
+def _after_refinement(state: State) -> int:
+    sizes, solution, found = state.yardsticks, state.exact, state.factor
+    is_done = exact.refine(
+        solution, sizes, state.total.residuals, found, state.penalty, state.progress.rows,
+        state.scratch,
+    )  # fmt: skip
+    copy_point(state.probe, solution.point, found.parameters)
+    if not is_done:
+        return REFINE
+    sizes.dwarfs_rows = outliers.dwarfs_rows(state.total.crowds, state.scaling, found)
+    if solution.is_resolved and not sizes.is_perfect:
+        return DESCEND
+    # The residuals are next to nothing beside the whole dataset. They may not be for each row.
+    units.uncentre(state.probe, state.scratch.point, state.scaling)
+    return VERIFY
+
+
+@spliced
+def _begin_descent(state: State) -> None:
+    descent, solution, found, columns = state.descent, state.exact, state.factor, state.scaling
+    frame, scratch, count = descent.frame, state.scratch, found.parameters
+    driver.begin(
+        descent, state.request, state.progress.rows, found, columns, state.yardsticks, scratch
+    )
+    if found.rank < count:
+        solution.is_resolved &= not outliers.hides_rows(state.total.crowds, columns, found)
+        coordinates.shorten(solution.point, frame, found, columns, scratch)
+    state.progress.estimated_iterations = math.nan
+    if not math.isnan(descent.rates.learning_rate):
+        remaining = scratch.vector
+        coordinates.to_descent(remaining, solution.point, frame, columns, scratch.point)
+        add_multiple(remaining, -1.0, descent.anchor.position, count)
+        state.progress.estimated_iterations = spectrum.estimate_iterations(
+            descent.rates, frame, descent.iterate.gradient_norm, descent.stopping.aim.threshold,
+            norm(remaining, count),
+        )  # fmt: skip
+
+
+@spliced
+def _after_pass(state: State) -> int:
+    """Finish the pass that has just read its last row, and return the next stage."""
+    stage = state.progress.stage
+    if stage == RANGES:
+        return _after_ranges(state)
+    if stage in (GRAM, TRIANGLE):
+        return _after_reduction(state)
+    if stage == REANCHOR:
+        downhill = state.scratch.vector
+        residuals.finish(downhill, state.total.residuals, state.factor, state.penalty, state.probe)
+        driver.reanchor(state.descent, downhill, state.factor, state.scaling, state.scratch)
+        return DESCEND
+    if stage == VERIFY:
+        state.exact.is_resolved = state.total.misfits.count == 0
     else:
-        residuals.residual_tile(w, count)
-
-
-@kernel
-def _end_pass(w: Workspace) -> None:
-    if w.stage == REANCHOR:
-        driver.reanchor(w)
-        w.stage = DESCEND
-    elif w.stage == REFINE:
-        if exact.refine(w):
-            driver.begin(w)
-            w.stage = DESCEND
-    elif w.stage == SURVEY and w.rows > TILE and not tiles.scales_hold(w):
-        _begin_survey(w)  # with the ranges now known
-    elif w.stage == SURVEY and not factor.factor_from_survey(w):
-        factor.begin_triangle(w)
-        w.stage, w.tile_ready = TRIANGULATE, 0
-    else:
-        if w.stage == TRIANGULATE:
-            factor.factor_from_triangle(w)
-        exact.solve(w)
-        w.stage = REFINE
+        following = _after_refinement(state)
+        if following != DESCEND:
+            return following
+    _begin_descent(state)
+    return DESCEND
 
 
 @entry_point(
     types.int64(
-        from_dtype(LAYOUT)[::1],
+        from_dtype(dtype_of(State))[::1],
         types.Array(types.float64, 2, "C", readonly=True),
         types.int64,
         types.Array(types.int64, 1, "C", readonly=True),
@@ -108,38 +149,58 @@ def advance(
 ) -> int:
     """Work for about `budget` nanoseconds, by a count of operations.
 
-    Return `PAUSED`, `FINISHED`, or the number of a row that is needed and not in `block`.
+    Return the number of a row that is needed and not in `block`, or else why the work stopped.
     """
-    w = memory[0]
-    step_cost = 30 + w.parameters**2 // 2
-    while w.dataset < len(offsets) - 1:
+    state: State = memory[0]
+    progress, descent = state.progress, state.descent
+    width = estimates.shape[2]
+    step_cost = 30 + width**2 // 2
+    while progress.dataset < len(offsets) - 1:
+        dataset = progress.dataset
         if budget <= 0:
             return PAUSED
-        if w.stage == START:
-            w.rows = offsets[w.dataset + 1] - offsets[w.dataset]
-            if w.rows:
-                _start(w)
+        if progress.stage == START:
+            progress.rows = offsets[dataset + 1] - offsets[dataset]
+            progress.segment_rows = reading.segment_rows(state.request.features + 1)
+            progress.cursor = progress.passes_done = 0
+            state.is_tile_whole = False
+            if progress.rows:
+                progress.stage = RANGES
             else:
-                summaries[w.dataset].outcome = REJECTED
-                w.dataset += 1
-            budget -= 2000 + w.parameters**3 // 2
-        elif w.stage == DESCEND:
-            budget -= step_cost * (1 + driver.descend(w, history, 1 + budget // step_cost))
-        elif w.stage == REPORT:
-            if w.history_density and w.last_recorded != w.iterations:
-                driver.record(w, history)
-            report.write(w, summaries[w.dataset], estimates[w.dataset], models[w.dataset])
-            w.dataset += 1
-            w.stage = START
+                summaries[dataset].outcome = REJECTED
+                progress.dataset += 1
+            budget -= 2000 + width**3 // 2
+        elif progress.stage == DESCEND:
+            steps = driver.descend(
+                descent, 1 + budget // step_cost, state.request, state.factor, state.scaling,
+                state.yardsticks, history, state.scratch,
+            )  # fmt: skip
+            budget -= step_cost * (1 + steps)
+            if descent.verdict == END_CYCLE:
+                factor.reduce(state.probe, state.factor, descent.anchor.point)
+                progress.stage = REANCHOR
+            elif descent.verdict != GO_ON:
+                report.write(summaries[dataset], estimates[dataset], models[dataset], state)
+                progress.dataset, progress.stage = dataset + 1, START
         else:
-            row = offsets[w.dataset] + w.cursor
-            if not 0 <= row - first_row < block.shape[1]:
-                return int(row)
-            count = min(TILE, w.rows - w.cursor)
-            _read_tile(w, block, row - first_row, count)
-            budget -= count * (3 * w.parameters + step_cost // 16)
-            w.cursor += count
-            if w.cursor == w.rows:
-                w.cursor = 0
-                _end_pass(w)
+            rows_left = progress.rows - progress.cursor
+            if state.role == MERGE_ONE:  # whose sums another worker has found
+                progress.cursor += min(progress.segment_rows, rows_left)
+                budget = 0
+            else:
+                is_shareable = rows_left > progress.segment_rows and state.role == SHARE_OUT
+                if is_shareable and reading.is_between_segments(progress):
+                    return SHAREABLE
+                row = offsets[dataset] + progress.cursor
+                if not 0 <= row - first_row < block.shape[1]:
+                    return int(row)
+                row_cost = width if progress.stage == RANGES else 3 * width + step_cost // 16
+                budget -= row_cost * reading.read_tile(state, block, row - first_row)
+            if reading.is_between_segments(progress):
+                if state.role == READ_ONE:
+                    return SEGMENT_READ
+                reading.merge_segment(state)
+            if progress.cursor == progress.rows:
+                progress.cursor, progress.passes_done = 0, progress.passes_done + 1
+                progress.stage = _after_pass(state)
     return FINISHED

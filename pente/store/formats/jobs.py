@@ -10,6 +10,7 @@ from pente.model.jobs import Job, Labels, Spec
 from pente.model.records import FORMAT
 from pente.options import Options
 from pente.store.formats import LaterFormat
+from pente.store.formats.records import read_results
 
 _Record = TypeVar("_Record", Spec, Options, Labels)
 
@@ -38,6 +39,7 @@ def read_job(reply: list[Any]) -> Job:
     stored = by_name(pairs)
     if int(stored["format"]) > FORMAT:
         raise LaterFormat(f"Job {job_id.decode()} was stored by a later release of Pente.")
+    spec = read_spec(stored["spec"])
     result, labels = outcome[0] if outcome else (None, None)
     progress = orjson.loads(stored.get("progress", b"{}"))
     if "fraction" in stored:
@@ -48,7 +50,7 @@ def read_job(reply: list[Any]) -> Job:
 
     return Job(
         id=job_id.decode(),
-        spec=read_spec(stored["spec"]),
+        spec=spec,
         status=stored["status"].decode(),
         sequence=int(stored["sequence"]),
         chunks=int(stored["chunks"]),
@@ -58,6 +60,6 @@ def read_job(reply: list[Any]) -> Job:
         expires_at=moment("expires_at"),
         counts={name[6:]: int(n) for name, n in stored.items() if name.startswith("count:")},
         progress=progress,
-        result=result or b"",
+        result=read_results(result, spec) if result else None,
         labels=_build(Labels, orjson.loads(labels)) if labels else None,
     )

@@ -3,7 +3,8 @@
 import math
 
 from pente.model import doubledouble
-from pente.model.records import Floats
+from pente.model.layout import Floats
+from worker.descent.fields import Point
 from worker.descent.jit import inlined, kernel
 from worker.descent.linalg.instructions import accumulate, fma
 
@@ -91,3 +92,43 @@ def orthogonalise(vector: Floats, orthonormal: Floats, rows: int, columns: int) 
     for _ in range(2):
         for i in range(rows):
             add_multiple(vector, -dot(orthonormal[i], vector, columns), orthonormal[i], columns)
+
+
+@kernel
+def norm_of_column(matrix: Floats, column: int, rows: int) -> float:
+    square = 0.0
+    for k in range(rows):
+        square += matrix[k, column] ** 2
+    return math.sqrt(square)
+
+
+@kernel
+def clear_square(matrix: Floats, size: int) -> None:
+    for i in range(size):
+        fill(matrix[i], 0.0, size)
+
+
+@kernel
+def copy_point(target: Point, source: Point, count: int) -> None:
+    for j in range(count):
+        target.high[j], target.low[j] = source.high[j], source.low[j]
+
+
+@kernel
+def set_point(target: Point, values: Floats, count: int) -> None:
+    for j in range(count):
+        target.high[j], target.low[j] = values[j], 0.0
+
+
+@inlined
+def add_entry(target: Point, j: int, factor: float, source: Point, k: int) -> None:
+    """Add a multiple of the source's entry k to the target's entry j."""
+    target.high[j], target.low[j] = add_product(
+        target.high[j], target.low[j], factor, source.high[k], source.low[k]
+    )
+
+
+@kernel
+def add_point(target: Point, factor: float, source: Point, count: int) -> None:
+    for j in range(count):
+        add_entry(target, j, factor, source, j)

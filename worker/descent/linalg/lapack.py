@@ -4,17 +4,32 @@ They are bound by symbol name, because a kernel that holds an address cannot be 
 sees each matrix transposed: its lower triangle is the upper one here.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
+import numpy as np
 from llvmlite import binding
 from numba import types
 from numba.extending import get_cython_function_address
+from numpy.typing import NDArray
 
-from pente.model.records import Floats
+from pente.model.layout import Floats, Record
+from worker.descent.fields import SIDE, Matrix, Vector
 from worker.descent.jit import kernel
-from worker.descent.workspace import SIDE, TILE_STRIDE, Workspace
+from worker.descent.linalg.arithmetic import dot
 
 _LOWER, _TRANSPOSE, _NO_VECTORS = b"LTN"
+_BLAS_FROM = 8  # vectors; below this, the call costs more than the products
+
+
+class Lapack(Record):
+    """Fortran takes every argument by address, and allocates nothing itself."""
+
+    integers: Annotated[NDArray[np.int32], np.dtype(("i4", (8,)))]
+    letters: Annotated[NDArray[np.uint8], np.dtype(("u1", (8,)))]
+    one: Annotated[Floats, np.dtype(("f8", (1,)))]
+    eigenvalues: Vector
+    reflectors: Matrix
+    work: Matrix
 
 
 def _bind(library: str, name: str, arguments: int) -> Any:
@@ -29,14 +44,17 @@ _dsyev = _bind("lapack", "dsyev", 9)
 
 
 @kernel
-def add_products(
-    w: Workspace, sums: Floats, vectors: Floats, count: int, length: int, stride: int
-) -> None:
+def add_products(sums: Floats, vectors: Floats, count: int, length: int, lapack: Lapack) -> None:
     """Add the dot product of each pair of vectors to the upper triangle of `sums`."""
-    w.arguments[0], w.arguments[1], w.arguments[2], w.arguments[3] = count, length, stride, SIDE
-    w.letters[0], w.letters[1] = _LOWER, _TRANSPOSE
-    w.constants[0] = 1.0
-    numbers, letters, one = w.arguments.ctypes.data, w.letters.ctypes.data, w.constants.ctypes.data
+    if count < _BLAS_FROM:
+        for i in range(count):
+            for j in range(i, count):
+                sums[i, j] += dot(vectors[i], vectors[j], length)
+        return
+    sizes = lapack.integers
+    sizes[0], sizes[1], sizes[2], sizes[3] = count, length, vectors.shape[1], SIDE
+    lapack.letters[0], lapack.letters[1], lapack.one[0] = _LOWER, _TRANSPOSE, 1.0
+    numbers, letters, one = sizes.ctypes.data, lapack.letters.ctypes.data, lapack.one.ctypes.data
     _dsyrk(
         letters, letters + 1, numbers, numbers + 4,
         one, vectors.ctypes.data, numbers + 8, one, sums.ctypes.data, numbers + 12,
@@ -44,26 +62,28 @@ def add_products(
 
 
 @kernel
-def absorb_rows(w: Workspace, columns: int, rows: int) -> None:
-    """Update a QR factor (`w.sums`, a column to a row) by `w.weighted_z`, which is lost."""
-    w.arguments[0], w.arguments[1], w.arguments[2] = rows, columns, 0
-    w.arguments[3], w.arguments[4], w.arguments[5] = min(columns, 8), SIDE, TILE_STRIDE
-    numbers = w.arguments.ctypes.data
+def absorb_rows(triangle: Floats, values: Floats, columns: int, rows: int, lapack: Lapack) -> None:
+    """Update a QR factor by more rows, which are lost. Both hold a column in each of their rows."""
+    sizes = lapack.integers
+    sizes[0], sizes[1], sizes[2] = rows, columns, 0
+    sizes[3], sizes[4], sizes[5] = min(columns, 8), SIDE, values.shape[1]
+    numbers = sizes.ctypes.data
     _dtpqrt(
-        numbers, numbers + 4, numbers + 8, numbers + 12, w.sums.ctypes.data, numbers + 16,
-        w.weighted_z.ctypes.data, numbers + 20, w.scratch.ctypes.data, numbers + 12,
-        w.square.ctypes.data, numbers + 24,
+        numbers, numbers + 4, numbers + 8, numbers + 12, triangle.ctypes.data, numbers + 16,
+        values.ctypes.data, numbers + 20, lapack.reflectors.ctypes.data, numbers + 12,
+        lapack.work.ctypes.data, numbers + 24,
     )  # fmt: skip
 
 
 @kernel
-def largest_eigenvalue(w: Workspace, size: int) -> float:
-    """Of the symmetric matrix in the upper triangle of `w.square`. `w.scratch` is lost too."""
-    w.arguments[0], w.arguments[1], w.arguments[2] = size, SIDE, 64 * SIDE
-    w.letters[0], w.letters[1] = _NO_VECTORS, _LOWER
-    numbers, letters = w.arguments.ctypes.data, w.letters.ctypes.data
+def largest_eigenvalue(upper: Floats, size: int, lapack: Lapack) -> float:
+    """Of the symmetric matrix with this upper triangle, which is lost."""
+    sizes = lapack.integers
+    sizes[0], sizes[1], sizes[2] = size, SIDE, 64 * SIDE
+    lapack.letters[0], lapack.letters[1] = _NO_VECTORS, _LOWER
+    numbers, letters = sizes.ctypes.data, lapack.letters.ctypes.data
     _dsyev(
-        letters, letters + 1, numbers, w.square.ctypes.data, numbers + 4,
-        w.product.ctypes.data, w.scratch.ctypes.data, numbers + 8, numbers + 12,
+        letters, letters + 1, numbers, upper.ctypes.data, numbers + 4,
+        lapack.eigenvalues.ctypes.data, lapack.work.ctypes.data, numbers + 8, numbers + 12,
     )  # fmt: skip
-    return float(w.product[size - 1])
+    return float(lapack.eigenvalues[size - 1])

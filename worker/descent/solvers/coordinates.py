@@ -1,4 +1,4 @@
-"""Move between the user's units, the working coordinates and the descent's.
+"""The coordinates that the descent runs in: standardised, or the user's own.
 
 A move d of the descent is the working move T d: each slope changes by d[j] * unit[j], and the
 level at the centre by d[0] plus the sum of shift[j] times those changes. y keeps its working scale
@@ -7,129 +7,134 @@ throughout, which changes no learning rate.
 
 import math
 
-from pente.model.records import Floats
+from pente.model.layout import Floats, Record
+from worker.descent import factor as factors
+from worker.descent import units
+from worker.descent.factor import Factor
+from worker.descent.fields import Matrix, Point, Vector
 from worker.descent.jit import kernel
 from worker.descent.linalg.arithmetic import (
     add,
-    add_product,
+    add_point,
     assign,
     combine,
+    copy_point,
     multiply,
     norm,
     orthogonalise,
 )
-from worker.descent.passes import residuals
-from worker.descent.solvers.exact import RESOLUTION
-from worker.descent.workspace import Workspace
+from worker.descent.scaling import Scaling
+from worker.descent.scratch import Scratch
+
+
+class Frame(Record):
+    """The descent's coordinates, and the factor in them."""
+
+    parameters: int
+    rank: int
+    first_slope: int
+    is_translated: bool  # whether the descent's powers are about zero and the working ones not
+    unit: Vector
+    shift: Vector
+    basis: Matrix  # the transpose of R T
+    span: Matrix  # if the rank is not full: orthonormal rows that span the moves that matter
+    sigma_max: float  # the extreme singular values of R T
+    sigma_min: float
 
 
 @kernel
-def choose(w: Workspace) -> None:
-    """Set `w.unit` and `w.shift`, and express the factor in these coordinates."""
-    q, lead = w.parameters, w.lead
-    w.unit[0], w.shift[0] = 1.0, 0.0
-    for j in range(lead, q):
-        if w.standardize:
-            w.unit[j] = 1 / w.spread[j] if w.spread[j] > 0 else 1.0
-            w.shift[j] = -w.mean[j]
+def choose(
+    frame: Frame, factor: Factor, scaling: Scaling, standardize: bool, scratch: Scratch
+) -> None:
+    count, rank, first = factor.parameters, factor.rank, scaling.first_slope
+    frame.parameters, frame.rank, frame.first_slope = count, rank, first
+    frame.is_translated = scaling.is_shifted and not standardize
+    frame.unit[0], frame.shift[0] = 1.0, 0.0
+    for j in range(first, count):
+        if standardize:
+            frame.unit[j] = 1 / factor.spread[j] if factor.spread[j] > 0 else 1.0
+            frame.shift[j] = -factor.mean[j]
         else:
-            w.unit[j] = math.ldexp(1.0, int(w.exponent[j]))
-            w.shift[j] = w.centre[j]
-    for k in range(w.rank):
-        pull_back(w, w.spare, w.factor[k])
-        for j in range(q):
+            frame.unit[j] = math.ldexp(1.0, scaling.exponent[j])
+            frame.shift[j] = scaling.centre[j]
+    for k in range(rank):
+        pull_back(scratch.vector, factor.r[k], frame, scaling)
+        for j in range(count):
             # Centred columns are at right angles to the intercept's; rounding must not tilt them.
-            w.basis[j, k] = 0.0 if w.standardize and k < lead <= j else w.spare[j]
-    if w.rank < q:
-        for done in range(w.rank):
-            row = w.span[done]
-            for j in range(q):
-                row[j] = w.basis[j, w.rank - 1 - done]
-            orthogonalise(row, w.span, done, q)
-            length = norm(row, q)
-            assign(row, 1 / length if length > 0 else 0.0, row, q)
+            frame.basis[j, k] = 0.0 if standardize and k < first <= j else scratch.vector[j]
+    for done in range(rank if rank < count else 0):
+        row = frame.span[done]
+        for j in range(count):
+            row[j] = frame.basis[j, rank - 1 - done]
+        orthogonalise(row, frame.span, done, count)
+        length = norm(row, count)
+        assign(row, 1 / length if length > 0 else 0.0, row, count)
 
 
 @kernel
-def pull_back(w: Workspace, target: Floats, gradient: Floats) -> None:
+def pull_back(target: Floats, gradient: Floats, frame: Frame, scaling: Scaling) -> None:
     """A gradient in working coordinates, in the descent's."""
-    for j in range(w.parameters):
-        target[j] = w.unit[j] * (gradient[j] + w.shift[j] * gradient[0])
+    for j in range(frame.parameters):
+        target[j] = gradient[j] + frame.shift[j] * gradient[0]
+    if frame.is_translated:
+        units.translate_gradient(target, scaling)
+    for j in range(frame.parameters):
+        target[j] *= frame.unit[j]
 
 
 @kernel
-def to_descent(w: Workspace, target: Floats, working: Floats, level: float) -> None:
-    """Working coefficients, with `level` added to the intercept, in the descent's coordinates."""
-    for j in range(w.lead, w.parameters):
-        target[j] = working[j] / w.unit[j]
-        level -= w.shift[j] * working[j]
-    if w.lead:
-        target[0] = working[0] + level
+def move_to_descent(target: Floats, move: Point, frame: Frame, scaling: Scaling) -> None:
+    """A working move, which is lost, in the descent's coordinates."""
+    units.add_to_level(move, scaling, -1.0, frame.shift)
+    if frame.is_translated:
+        units.translate(move, scaling, -1.0)
+    for j in range(frame.parameters):
+        target[j] = move.high[j] / frame.unit[j]
 
 
 @kernel
-def move(w: Workspace, high: Floats, low: Floats, delta: Floats) -> None:
+def to_descent(target: Floats, point: Point, frame: Frame, scaling: Scaling, room: Point) -> None:
+    """Working coefficients in the descent's coordinates, where y is not centred."""
+    copy_point(room, point, frame.parameters)
+    if frame.first_slope:
+        centre = scaling.centre[frame.parameters]
+        room.high[0], room.low[0] = add(room.high[0], room.low[0], centre, 0.0)
+    move_to_descent(target, room, frame, scaling)
+
+
+@kernel
+def add_move(point: Point, delta: Floats, frame: Frame, scaling: Scaling, room: Point) -> None:
     """Add a move of the descent to working coefficients."""
-    level, level_low = delta[0], 0.0
-    for j in range(w.lead, w.parameters):
-        change = delta[j] * w.unit[j]
-        high[j], low[j] = add(high[j], low[j], change, 0.0)
-        level, level_low = add_product(level, level_low, w.shift[j], change, 0.0)
-    if w.lead:
-        high[0], low[0] = add(high[0], low[0], level, level_low)
+    for j in range(frame.parameters):
+        room.high[j], room.low[j] = delta[j] * frame.unit[j], 0.0
+    if frame.is_translated:
+        units.translate(room, scaling, 1.0)
+    units.add_to_level(room, scaling, 1.0, frame.shift)
+    add_point(point, 1.0, room, frame.parameters)
 
 
 @kernel
-def from_user_units(w: Workspace, high: Floats, low: Floats) -> None:
-    """The requested starting point."""
-    start = math.ldexp(w.initial_intercept, -w.y_exponent) if w.initial_intercept else 0.0
-    level, level_low = add(start, 0.0, -w.centre[w.parameters], 0.0)
-    for j in range(w.lead, w.parameters):
-        high[j], low[j] = w.initial[j - w.lead], 0.0
-        if high[j] != 0:
-            high[j] = math.ldexp(high[j], int(w.exponent[j]) - w.y_exponent)
-            level, level_low = add_product(level, level_low, w.centre[j], high[j], 0.0)
-    if w.lead:
-        high[0], low[0] = level, level_low
-
-
-@kernel
-def to_user_units(w: Workspace, target: Floats, high: Floats, low: Floats) -> None:
-    """Write the coefficients, then the intercept."""
-    q, lead = w.parameters, w.lead
-    level, level_low = add(high[0], low[0], w.centre[q], 0.0)
-    terms = abs(w.centre[q])
-    for j in range(lead, q):
-        target[j - lead] = math.ldexp(high[j], w.y_exponent - int(w.exponent[j]))
-        level, level_low = add_product(level, level_low, -w.centre[j], high[j], low[j])
-        terms += abs(w.centre[j] * high[j])
-    is_zero = not lead or abs(level) < RESOLUTION * terms
-    target[q - lead] = 0.0 if is_zero else math.ldexp(level, w.y_exponent)
-
-
-@kernel
-def project(w: Workspace, target: Floats, vector: Floats) -> None:
+def project(target: Floats, move: Floats, frame: Frame, room: Floats) -> None:
     """Keep the part of a move that changes the fit."""
-    multiply(w.product, w.span, vector, w.rank, w.parameters)
-    combine(target, w.span, w.product, w.rank, w.parameters)
+    multiply(room, frame.span, move, frame.rank, frame.parameters)
+    combine(target, frame.span, room, frame.rank, frame.parameters)
 
 
 @kernel
-def shorten_exact(w: Workspace) -> None:
+def shorten(point: Point, frame: Frame, factor: Factor, scaling: Scaling, scratch: Scratch) -> None:
     """Of the solutions that give the same fit, take the shortest in the descent's coordinates."""
-    q = w.parameters
-    assign(w.anchor, 1.0, w.exact, q)
-    assign(w.anchor_low, 1.0, w.exact_low, q)
+    count, original, room = frame.parameters, scratch.other_point, scratch.point
+    position, delta = scratch.vector, scratch.other_vector
+    copy_point(original, point, count)
     for _ in range(2):
-        to_descent(w, w.origin, w.exact, w.centre[q])
-        project(w, w.delta, w.origin)
-        for j in range(q):
-            w.delta[j] -= w.origin[j]
-            if not math.isfinite(w.delta[j]):
+        to_descent(position, point, frame, scaling, room)
+        project(delta, position, frame, room.high)
+        for j in range(count):
+            delta[j] -= position[j]
+            if not math.isfinite(delta[j]):
                 return
-        move(w, w.exact, w.exact_low, w.delta)
+        add_move(point, delta, frame, scaling, room)
         # The projection rounds, so give back whatever it took from the fit.
-        residuals.reduce_to_point(w, w.exact, w.exact_low)
-        for j in range(q):
-            lost, lost_low = add(w.anchor[j], w.anchor_low[j], -w.point[j], -w.point_low[j])
-            w.exact[j], w.exact_low[j] = add(w.exact[j], w.exact_low[j], lost, lost_low)
+        factors.reduce(room, factor, point)
+        add_point(room, -1.0, original, count)
+        add_point(point, -1.0, room, count)

@@ -2,72 +2,78 @@
 
 import math
 
-from worker.descent.factor import norm_of_column
+from pente.model.layout import Record
+from worker.descent import factor as factors
+from worker.descent.factor import Factor
+from worker.descent.fields import Point
 from worker.descent.jit import kernel
 from worker.descent.linalg.arithmetic import add, combine, fill, multiply, norm
-from worker.descent.passes import residuals
-from worker.descent.workspace import Workspace
+from worker.descent.passes import residuals as residual_pass
+from worker.descent.passes.residuals import Residuals
+from worker.descent.penalty import Penalty
+from worker.descent.scratch import Scratch
+from worker.descent.units import RESOLUTION
+from worker.descent.yardsticks import Yardsticks
 
 _MAX_PASSES = 10
-# What double-double arithmetic resolves, relative to the terms that it sums.
-RESOLUTION = 2.0**-90
+# How much of a standard error the arithmetic may leave in doubt.
+NEGLIGIBLE = 0.01
+
+
+class Exact(Record):
+    point: Point
+    passes: int
+    last_move: float
+    squares: float  # the weighted sum of the squared residuals
+    is_resolved: bool  # whether the arithmetic's errors are negligible for every row
 
 
 @kernel
-def solve(w: Workspace) -> None:
-    """Solve on the factor, and begin the first pass of refinement."""
-    q = w.parameters
-    combine(w.exact, w.inverse, w.target, w.rank, q)
-    fill(w.exact_low, 0.0, q)
-    square = 0.0
-    for j in range(w.lead, q):
-        square += (norm_of_column(w.inverse, j, w.rank) * w.spread[j]) ** 2
-    w.amplification = max(math.sqrt(square), 1.0)
-    w.y_mean_square = (w.centre[q] + w.mean[q]) ** 2 + w.spread[q] ** 2
-    is_constant = w.lowest[w.features] == w.highest[w.features]
-    size = math.sqrt(w.y_mean_square) if is_constant or w.spread[q] == 0 else w.spread[q]
-    w.y_size = size if size > 0 else 1.0
-    w.passes, w.last_move = 0, math.inf
-    residuals.begin_pass(w, w.exact, w.exact_low)
+def solve(exact: Exact, factor: Factor) -> None:
+    combine(exact.point.high, factor.inverse, factor.target, factor.rank, factor.parameters)
+    fill(exact.point.low, 0.0, factor.parameters)
+    exact.passes, exact.last_move = 0, math.inf
 
 
 @kernel
-def refine(w: Workspace) -> bool:
-    """Take the Newton step that the finished pass gives. False means that another pass has begun.
+def refine(
+    exact: Exact,
+    yardsticks: Yardsticks,
+    residuals: Residuals,
+    factor: Factor,
+    penalty: Penalty,
+    rows: int,
+    scratch: Scratch,
+) -> bool:
+    """Take the Newton step that a pass at the solution gives. False asks for another pass.
 
     The pass's statistics stand for the solution's only if the step is tiny beside the residuals.
     """
-    q = w.parameters
-    loss = residuals.end_pass(w)
-    multiply(w.product, w.inverse, w.moments, w.rank, q)
-    combine(w.spare, w.inverse, w.product, w.rank, q)
-    move = norm(w.product, w.rank)
-    terms = w.length[q]
-    for j in range(q):
-        w.exact[j], w.exact_low[j] = add(w.exact[j], w.exact_low[j], w.spare[j], 0.0)
-        terms += abs(w.exact[j]) * w.length[j]
-    floor = RESOLUTION * terms
-    settled = (
-        move <= 1e-11 * math.sqrt(loss) and w.contraction * move * w.amplification <= 1e-20 * terms
+    count, point = factor.parameters, exact.point
+    step, change_of_fit = scratch.vector, scratch.other_vector
+    loss = residual_pass.finish(step, residuals, factor, penalty, point)
+    multiply(change_of_fit, factor.inverse, step, factor.rank, count)
+    combine(step, factor.inverse, change_of_fit, factor.rank, count)
+    for j in range(count):
+        point.high[j], point.low[j] = add(point.high[j], point.low[j], step[j], 0.0)
+    move, terms = norm(change_of_fit, factor.rank), factors.size_of_terms(factor, point)
+    resolution, error_left = RESOLUTION * terms, factor.contraction * move
+    is_settled = (
+        move <= 1e-11 * math.sqrt(loss) and error_left * yardsticks.amplification <= 1e-20 * terms
     )
-    w.passes += 1
-    if not (settled or move <= floor or move > w.last_move / 2 or w.passes == _MAX_PASSES):
-        w.last_move = move
-        residuals.begin_pass(w, w.exact, w.exact_low)
+    is_stuck = move > exact.last_move / 2
+    exact.passes, exact.last_move = exact.passes + 1, move
+    if not (is_settled or is_stuck or move <= resolution or exact.passes == _MAX_PASSES):
         return False
-    if math.sqrt(loss) <= 2 * floor:
-        _make_perfect(w, floor)
+
+    freedom = max(rows - factor.rank, 1)
+    yardsticks.resolution = max(resolution, move if is_stuck else min(error_left, move))
+    yardsticks.is_perfect = math.sqrt(loss) <= 2 * resolution
+    if yardsticks.is_perfect:  # what is left is the arithmetic's own noise
+        loss = exact.squares = 0.0
+        factors.drop_negligible(point, factor, resolution)
     else:
-        w.exact_loss, w.mean_square_residual = loss, w.squares / w.total_weight
-        w.durbin_watson, w.max_abs_residual = w.differences / w.squares, w.largest_residual
+        exact.squares = residuals.squares
+    yardsticks.least_loss, yardsticks.standard_error = loss, math.sqrt(loss / freedom)
+    exact.is_resolved = yardsticks.resolution <= NEGLIGIBLE * yardsticks.standard_error
     return True
-
-
-@kernel
-def _make_perfect(w: Workspace, floor: float) -> None:
-    """The fit passes through every point: what is left is the arithmetic's own noise."""
-    w.exact_loss = w.mean_square_residual = w.max_abs_residual = 0.0
-    w.durbin_watson = math.nan
-    for j in range(w.parameters):
-        if abs(w.exact[j]) * w.length[j] <= floor:
-            w.exact[j] = w.exact_low[j] = 0.0

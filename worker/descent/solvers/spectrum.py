@@ -6,88 +6,100 @@ a squared singular value of B. Directions that do not change the fit are left ou
 
 import math
 
-from worker.descent.factor import add_products
+from pente.model.layout import Record
+from worker.descent.factor import Factor
 from worker.descent.jit import kernel
-from worker.descent.linalg import lapack
-from worker.descent.linalg.arithmetic import assign, dot, fill, norm
+from worker.descent.linalg.arithmetic import assign, dot, fill, norm, set_point
+from worker.descent.linalg.lapack import add_products, largest_eigenvalue
+from worker.descent.request import GRADIENT_DESCENT, MOMENTUM, SEQUENTIAL, Request
+from worker.descent.scaling import Scaling
+from worker.descent.scratch import Scratch
 from worker.descent.solvers import coordinates
-from worker.descent.solvers.methods import GRADIENT_DESCENT, MOMENTUM, SEQUENTIAL
-from worker.descent.workspace import SIDE, Workspace
+from worker.descent.solvers.coordinates import Frame
+
+
+class Rates(Record):
+    """NaN where the method has no use for one."""
+
+    method: int
+    learning_rate: float
+    momentum: float
+    stable_rate: float
 
 
 @kernel
-def measure(w: Workspace) -> None:
+def measure(frame: Frame, factor: Factor, scaling: Scaling, scratch: Scratch) -> None:
     """Find B's extreme singular values.
 
     The smallest is taken from the inverse's largest, which keeps its digits at any condition.
     """
-    q = w.parameters
-    for k in range(w.rank):
-        for j in range(q):
-            w.scratch[k, j] = w.basis[j, k]
-    w.sigma_max = _largest_singular_value(w)
-    for k in range(w.rank):
-        coordinates.to_descent(w, w.scratch[k], w.inverse[k], 0.0)
-        if w.rank < q:
-            coordinates.project(w, w.scratch[k], w.scratch[k])
-    w.sigma_min = min(1 / _largest_singular_value(w), w.sigma_max)
+    count, rank, rows = frame.parameters, frame.rank, scratch.matrix
+    for k in range(rank):
+        for j in range(count):
+            rows[k, j] = frame.basis[j, k]
+    frame.sigma_max = _largest_singular_value(scratch, rank, count)
+    for k in range(rank):
+        set_point(scratch.point, factor.inverse[k], count)
+        coordinates.move_to_descent(rows[k], scratch.point, frame, scaling)
+        if rank < count:
+            coordinates.project(rows[k], rows[k], frame, scratch.vector)
+    frame.sigma_min = min(1 / _largest_singular_value(scratch, rank, count), frame.sigma_max)
 
 
 @kernel
-def _largest_singular_value(w: Workspace) -> float:
-    """Of `w.scratch`, which is lost."""
-    rank, q = w.rank, w.parameters
-    size = 0.0
+def _largest_singular_value(scratch: Scratch, rank: int, count: int) -> float:
+    """Of `scratch.matrix`."""
+    rows, square, size = scratch.matrix, scratch.other_matrix, 0.0
     for k in range(rank):
-        length = norm(w.scratch[k], q)
+        length = norm(rows[k], count)
         if not length < math.inf:
             return math.inf
         size = max(size, length)
     if rank <= 1 or size < 1e-300:
         return size
     for k in range(rank):
-        assign(w.scratch[k], 1 / size, w.scratch[k], q)
-        fill(w.square[k], 0.0, rank)
-    add_products(w, w.square, w.scratch, rank, q, SIDE)
+        assign(rows[k], 1 / size, rows[k], count)
+        fill(square[k], 0.0, rank)
+    add_products(square, rows, rank, count, scratch.lapack)
     if rank > 2:
-        return size * math.sqrt(lapack.largest_eigenvalue(w, rank))
-    a, b, c = w.square[0, 0], w.square[0, 1], w.square[1, 1]
+        return size * math.sqrt(largest_eigenvalue(square, rank, scratch.lapack))
+    a, b, c = square[0, 0], square[0, 1], square[1, 1]
     return size * math.sqrt((a + c + math.sqrt((a - c) ** 2 + 4 * b * b)) / 2)
 
 
 @kernel
-def _diagonal_range(w: Workspace) -> tuple[float, float]:
+def _diagonal_range(frame: Frame) -> tuple[float, float]:
     smallest, largest = math.inf, 0.0
-    for j in range(w.parameters):
-        entry = 2 * dot(w.basis[j], w.basis[j], w.rank)
+    for j in range(frame.parameters):
+        entry = 2 * dot(frame.basis[j], frame.basis[j], frame.rank)
         smallest, largest = min(smallest, entry), max(largest, entry)
     return smallest, largest
 
 
 @kernel
-def choose_rates(w: Workspace) -> None:
+def choose_rates(rates: Rates, frame: Frame, request: Request) -> None:
     """Fill in the learning rate and momentum that were not asked for, and the stable bound."""
-    lambda_max, lambda_min = 2 * w.sigma_max**2, 2 * w.sigma_min**2
-    rate, asked = math.nan, not math.isnan(w.asked_learning_rate)
-    w.momentum, w.stable_rate = math.nan, 2 / lambda_max
-    if w.method == GRADIENT_DESCENT:
+    lambda_max, lambda_min = 2 * frame.sigma_max**2, 2 * frame.sigma_min**2
+    rate, is_asked = math.nan, not math.isnan(request.learning_rate)
+    rates.method, rates.momentum, rates.stable_rate = request.method, math.nan, 2 / lambda_max
+    if request.method == GRADIENT_DESCENT:
         # The rate that is best in theory nears the stable bound as the condition grows.
         rate = min(2 / (lambda_max + lambda_min), 1.9 / lambda_max)
-    elif w.method == SEQUENTIAL:
-        w.stable_rate = 2 / _diagonal_range(w)[1]
-        rate = w.stable_rate / 2
-    elif w.method == MOMENTUM:
+    elif request.method == SEQUENTIAL:
+        rates.stable_rate = 2 / _diagonal_range(frame)[1]
+        rate = rates.stable_rate / 2
+    elif request.method == MOMENTUM:
         rate = 1 / lambda_max
-        root = math.sqrt((w.asked_learning_rate if asked else rate) * lambda_min)
-        mu = max((1 - root) / (1 + root), 0.0) if math.isnan(w.asked_momentum) else w.asked_momentum
-        w.momentum, w.stable_rate = mu, 2 * (1 + mu) / ((1 + 2 * mu) * lambda_max)
-    w.learning_rate = w.asked_learning_rate if asked else rate
+        root = math.sqrt((request.learning_rate if is_asked else rate) * lambda_min)
+        mu = max((1 - root) / (1 + root), 0.0) if math.isnan(request.momentum) else request.momentum
+        rates.momentum, rates.stable_rate = mu, 2 * (1 + mu) / ((1 + 2 * mu) * lambda_max)
+    rates.learning_rate = request.learning_rate if is_asked else rate
 
 
 @kernel
-def _decay(w: Workspace, step: float) -> float:
+def _decay(rates: Rates, step: float) -> float:
     """The log of what one iteration leaves of a mode whose eigenvalue times the rate is `step`."""
-    mu = w.momentum if w.method == MOMENTUM else 0.0
+    mu = rates.momentum if rates.method == MOMENTUM else 0.0
     # The mode shrinks by the larger root z of z² - (1 + mu) (1 - step) z + mu (1 - step). Solving
     # for 1 - z keeps the digits of a slow mode.
     half = (1 - mu + (1 + mu) * step) / 2
@@ -98,20 +110,22 @@ def _decay(w: Workspace, step: float) -> float:
 
 
 @kernel
-def estimate_iterations(w: Workspace, distance: float) -> float:
+def estimate_iterations(
+    rates: Rates, frame: Frame, gradient_norm: float, threshold: float, distance: float
+) -> float:
     """Steps for the slowest and the fastest mode to pass the threshold, from `distance` away."""
-    rate = w.learning_rate
-    if not (rate < w.stable_rate and w.threshold > 0):
+    rate = rates.learning_rate
+    if not (rate < rates.stable_rate and threshold > 0):
         return math.nan
-    if w.gradient_norm <= w.threshold:
+    if gradient_norm <= threshold:
         return 0.0
-    lambda_min = 2 * w.sigma_min**2
-    slow, fast = rate * lambda_min, rate * 2 * w.sigma_max**2
-    if w.method == SEQUENTIAL:
+    lambda_min = 2 * frame.sigma_min**2
+    slow, fast = rate * lambda_min, rate * 2 * frame.sigma_max**2
+    if rates.method == SEQUENTIAL:
         # First-order estimates: a sweep has no closed spectrum.
-        smallest, largest = _diagonal_range(w)
+        smallest, largest = _diagonal_range(frame)
         slow, fast = slow / (1 + (slow - rate * smallest) / 2), rate * largest
-    slow_gradient = min(lambda_min * distance, w.gradient_norm)
-    slow_steps = math.log(w.threshold / max(slow_gradient, w.threshold)) / _decay(w, slow)
-    fast_steps = math.log(w.threshold / w.gradient_norm) / _decay(w, fast)
+    slow_gradient = min(lambda_min * distance, gradient_norm)
+    slow_steps = math.log(threshold / max(slow_gradient, threshold)) / _decay(rates, slow)
+    fast_steps = math.log(threshold / gradient_norm) / _decay(rates, fast)
     return max(slow_steps, fast_steps, 1.0)

@@ -1,0 +1,84 @@
+"""The first pass: the range and the mean of each input, from which the scaling is chosen."""
+
+import math
+
+from pente.model.layout import Floats, Record
+from worker.descent.fields import Vector
+from worker.descent.jit import inlined, kernel
+from worker.descent.linalg.arithmetic import fill
+from worker.descent.linalg.instructions import accumulate, larger, smaller
+from worker.descent.request import Request
+
+
+class Ranges(Record):
+    """The vectors are indexed by input: the features, then y."""
+
+    lowest: Vector
+    highest: Vector
+    mean: Vector
+    largest_weight: float
+    relative_weight: float  # the total weight over the largest, which cannot overflow
+
+
+@kernel
+def begin(ranges: Ranges, inputs: int) -> None:
+    fill(ranges.lowest, math.inf, inputs)
+    fill(ranges.highest, -math.inf, inputs)
+    fill(ranges.mean, 0.0, inputs)
+    ranges.largest_weight = ranges.relative_weight = 0.0
+
+
+@kernel
+def add_tile(
+    ranges: Ranges, request: Request, block: Floats, start: int, count: int, shares: Floats
+) -> None:
+    """`shares` is room for each row's share of the tile's weight."""
+    largest, total = 1.0, float(count)
+    if request.weighted:
+        weights = block[request.features + 1][start:]
+        largest = total = 0.0
+        for i in range(count):
+            largest = larger(largest, weights[i])
+        for i in range(count):
+            shares[i] = weights[i] / largest
+            total = accumulate(total, shares[i])
+        for i in range(count):
+            shares[i] *= 1 / total
+    else:
+        fill(shares, 1 / total, count)
+    share = _add_weight(ranges, largest, total)
+    for source in range(request.features + 1):
+        values = block[source][start:]
+        lowest = highest = first = values[0]
+        half_offset = 0.0  # a whole difference could overflow
+        for i in range(count):
+            lowest, highest = smaller(lowest, values[i]), larger(highest, values[i])
+            half_offset = accumulate(half_offset, shares[i] * (values[i] / 2 - first / 2))
+        _add_range(ranges, source, lowest, highest, first + half_offset + half_offset, share)
+
+
+@kernel
+def merge(ranges: Ranges, later: Ranges, inputs: int) -> None:
+    share = _add_weight(ranges, later.largest_weight, later.relative_weight)
+    for j in range(inputs):
+        _add_range(ranges, j, later.lowest[j], later.highest[j], later.mean[j], share)
+
+
+@inlined
+def _add_weight(ranges: Ranges, largest: float, relative: float) -> float:
+    """Add more rows' weight, and return their share of the new total."""
+    overall = max(ranges.largest_weight, largest)
+    added = relative * (largest / overall)
+    ranges.relative_weight = ranges.relative_weight * (ranges.largest_weight / overall) + added
+    ranges.largest_weight = overall
+    return added / ranges.relative_weight
+
+
+@inlined
+def _add_range(
+    ranges: Ranges, source: int, lowest: float, highest: float, mean: float, share: float
+) -> None:
+    lowest, highest = min(ranges.lowest[source], lowest), max(ranges.highest[source], highest)
+    half_move = share * (mean / 2 - ranges.mean[source] / 2)
+    ranges.lowest[source], ranges.highest[source] = lowest, highest
+    ranges.mean[source] = min(max(ranges.mean[source] + half_move + half_move, lowest), highest)

@@ -1,0 +1,67 @@
+"""Everything that the kernels know about the dataset in hand."""
+
+from pente.model.layout import Record
+from worker.descent.factor import Factor
+from worker.descent.fields import Point
+from worker.descent.passes.crowds import Crowds
+from worker.descent.passes.diagnostics import Diagnostics
+from worker.descent.passes.misfits import Misfits
+from worker.descent.passes.ranges import Ranges
+from worker.descent.passes.reduction import Reduction
+from worker.descent.passes.residuals import Residuals
+from worker.descent.penalty import Penalty
+from worker.descent.request import Request
+from worker.descent.scaling import Scaling
+from worker.descent.scratch import Scratch
+from worker.descent.solvers.driver import Descent
+from worker.descent.solvers.exact import Exact
+from worker.descent.tiles import Tile
+from worker.descent.yardsticks import Yardsticks
+
+# A dataset's stages. All from `RANGES` to `REANCHOR` are passes over its rows.
+START, RANGES, GRAM, TRIANGLE, REFINE, VERIFY, REANCHOR, DESCEND = range(8)
+
+
+# What a call of the kernels is to do about a pass of several segments.
+READ_ALL, SHARE_OUT, READ_ONE, MERGE_ONE = range(4)
+
+
+class Progress(Record):
+    dataset: int  # its number in the chunk
+    stage: int
+    rows: int
+    cursor: int  # the next row that the current pass will read
+    segment_rows: int
+    passes_done: int
+    estimated_iterations: float
+
+
+class Sums(Record):
+    """What the passes add up."""
+
+    ranges: Ranges
+    reduction: Reduction
+    residuals: Residuals
+    diagnostics: Diagnostics
+    crowds: Crowds
+    misfits: Misfits
+
+
+class State(Record):
+    """Only `stages` and `report` see this whole. They hand each kernel the parts that it needs."""
+
+    request: Request
+    role: int
+    progress: Progress
+    total: Sums  # over the segments read so far
+    segment: Sums  # over the one being read, unless that is the first
+    probe: Point  # the coefficients that the current pass tries on the rows
+    scaling: Scaling
+    penalty: Penalty
+    factor: Factor
+    yardsticks: Yardsticks
+    exact: Exact
+    descent: Descent
+    tile: Tile
+    is_tile_whole: bool  # whether `tile` holds all the dataset's rows, ready for another pass
+    scratch: Scratch

@@ -5,8 +5,8 @@ from fractions import Fraction
 import numpy as np
 
 
-def solve_exactly(x, y, weights=None, l2=0, fit_intercept=True, degree=1):
-    """The coefficients, then any intercept, as fractions; None if they are not unique."""
+def _normal_equations(x, y, weights, fit_intercept, degree):
+    """The weighted sums of the products of every pair of columns, y's last."""
     rows = [
         [Fraction(value) ** power for value in row for power in range(1, degree + 1)]
         + [Fraction(1)] * fit_intercept
@@ -14,23 +14,52 @@ def solve_exactly(x, y, weights=None, l2=0, fit_intercept=True, degree=1):
         for row, target in zip(np.reshape(x, (len(y), -1)).tolist(), y, strict=True)
     ]
     weights = [Fraction(weight) for weight in ([1] * len(y) if weights is None else weights)]
-    size = len(rows[0]) - 1
-    system = [
-        [
-            sum(weight * row[i] * row[j] for weight, row in zip(weights, rows, strict=True))
-            for j in range(size + 1)
-        ]
-        for i in range(size)
+    columns = range(len(rows[0]))
+    sums = [
+        [sum(w * row[i] * row[j] for w, row in zip(weights, rows, strict=True)) for j in columns]
+        for i in columns
     ]
-    for i in range(size - fit_intercept):
-        system[i][i] += Fraction(l2) * sum(weights)
-    for i in range(size):
-        if system[i][i] == 0:
-            return None
-        system[i] = [value / system[i][i] for value in system[i]]
-        for k in set(range(size)) - {i}:
-            system[k] = [a - system[k][i] * b for a, b in zip(system[k], system[i], strict=True)]
-    return [row[-1] for row in system]
+    return sums, sum(weights)
+
+
+def _sweep(sums):
+    """Goodnight's sweep on every column but y's, in place. Returns the columns that were dependent.
+
+    It leaves the inverse where the sums were, the solution in y's column, and the residual sum of
+    squares in the corner.
+    """
+    dependent = []
+    for i in range(len(sums) - 1):
+        pivot = sums[i][i]
+        if pivot == 0:
+            dependent.append(i)
+            continue
+        sums[i][i] = Fraction(1)
+        sums[i] = [value / pivot for value in sums[i]]
+        for k in set(range(len(sums))) - {i}:
+            factor, sums[k][i] = sums[k][i], Fraction(0)
+            sums[k] = [a - factor * b for a, b in zip(sums[k], sums[i], strict=True)]
+    return dependent
+
+
+def solve_exactly(x, y, weights=None, l2=0, fit_intercept=True, degree=1):
+    """The coefficients, then any intercept, as fractions; None if they are not unique."""
+    sums, total_weight = _normal_equations(x, y, weights, fit_intercept, degree)
+    for i in range(len(sums) - 1 - fit_intercept):
+        sums[i][i] += Fraction(l2) * total_weight
+    return None if _sweep(sums) else [row[-1] for row in sums[:-1]]
+
+
+def estimate_exactly(x, y, weights=None, fit_intercept=True, degree=1):
+    """Each coefficient with its variance, then any intercept's; None for an undetermined one."""
+    sums, _ = _normal_equations(x, y, weights, fit_intercept, degree)
+    dependent = _sweep(sums)
+    freedom = len(y) - (len(sums) - 1 - len(dependent))
+    noise = sums[-1][-1] / freedom if freedom else 0
+    return [
+        None if i in dependent or any(row[d] for d in dependent) else (row[-1], noise * row[i])
+        for i, row in enumerate(sums[:-1])
+    ]
 
 
 def plain_descent(method, x, y, steps, learning_rate=None, momentum=None, start=None):

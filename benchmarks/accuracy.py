@@ -56,5 +56,5 @@ def rows():
             digits = [max(correct_digits(found[:size], certified[:size]), 0) for found in answers]
             yield Row(
                 (data["name"], *(f"{n + 0:.1f}" for n in digits)),
-                digits[0] >= 13 and digits[1] >= 6,
+                digits[0] >= 13 and digits[1] >= 13,
             )

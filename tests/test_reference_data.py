@@ -30,11 +30,11 @@ def test_nist(api, reference, name):
         return correct_digits(found, expected)
 
     assert digits(result["exact"]) >= 13
-    assert digits(result) >= 6
+    assert digits(result) >= 13
     assert (result["stop_reason"], result["usable"]) == ("converged", True)
     tests = result["statistics"]["coefficients"] + [result["statistics"]["intercept"]] * lead
     errors = certified["standard_errors"] + [certified["intercept_standard_error"]] * lead
-    assert correct_digits([test["standard_error"] for test in tests], errors) >= 6
+    assert correct_digits([test["standard_error"] for test in tests], errors) >= 12
     for figure in ("residual_sd", "r_squared"):
         assert correct_digits(result["statistics"][figure], certified[figure]) >= 10
 

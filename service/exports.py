@@ -9,7 +9,7 @@ import polars as pl
 
 from pente.model.figures import FIGURES
 from pente.model.jobs import FINAL_STATUSES, Spec
-from pente.model.records import STOP_REASONS, result_dtype
+from pente.model.records import STOP_REASONS
 from pente.results import advice, documents, inference
 from service.items import SUCCEEDED, Items
 
@@ -70,7 +70,7 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
         stored = b"".join(getattr(items, field).tobytes() for items in chunks)
         return np.frombuffer(stored, dtype)
 
-    results, statuses = joined("results", result_dtype(spec.columns)), joined("statuses", np.int64)
+    results, statuses = joined("results", spec.result_dtype), joined("statuses", np.int64)
     figures = inference.figures(results, joined("rows_dropped", np.int64), spec)
     estimates, names = results["estimates"], spec.column_names
 

@@ -9,7 +9,7 @@ from pente.model.records import CONVERGED, TILE
 from pente.options import MAX_HISTORY, METHODS
 from tests.kernels import work
 from tests.samples import ENDLESS, noisy
-from worker.descent import run
+from worker.descent import request, run
 from worker.descent.run import read_segment, run_slice
 
 
@@ -102,7 +102,7 @@ def test_history_spans_the_run_within_its_limit(steps):
 
 def test_no_run_can_outgrow_its_history():
     for steps in np.unique(np.geomspace(990, 1e12, 400).astype(int)).tolist():
-        density, iteration, kept = run._history_density(steps), 0, 1
+        density, iteration, kept = request.history_density(steps), 0, 1
         while iteration < steps:
             iteration, kept = iteration + 1 + iteration // density, kept + 1
         assert kept <= MAX_HISTORY, steps

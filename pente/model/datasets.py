@@ -7,7 +7,7 @@ import numpy as np
 
 from pente.model.jobs import Labels, Spec
 from pente.model.layout import Flags, Floats, Integers
-from pente.model.records import history_width, model_dtype, result_dtype
+from pente.model.records import history_width
 from pente.options import MAX_HISTORY
 
 SAMPLE_ROWS = 1000
@@ -67,7 +67,7 @@ def sample_offsets(offsets: Integers) -> Integers:
 
 
 def _result_bytes(spec: Spec) -> int:
-    return result_dtype(spec.columns).itemsize + model_dtype(spec.parameters).itemsize
+    return spec.result_dtype.itemsize + spec.model_dtype.itemsize
 
 
 def room_for_results(spec: Spec, datasets: int) -> int:

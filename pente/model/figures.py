@@ -52,6 +52,7 @@ class Summary(Record):
     ]
     loss_gap: Annotated[float, Shown(COMPARISON)]
 
+    parameters: int  # that this dataset has, with the intercept
     unexplained: float  # 1 - R², which keeps its digits when R² is next to 1
     r_squared: Annotated[float, Shown(STATISTICS, derived=True)]
     adjusted_r_squared: Annotated[float, Shown(STATISTICS, derived=True)]

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from pente.model.layout import Records
-from pente.model.records import TILE
+from pente.model.records import TILE, model_dtype, result_dtype
+from pente.model.terms import Terms, powers
 from pente.options import Options, column_names
 
 STATUSES = ("queued", "running", "succeeded", "failed", "canceled")
@@ -31,13 +34,30 @@ class Spec:
     webhook_url: str | None = None
 
     @property
+    def terms(self) -> Terms:
+        return powers(len(self.features), self.options.degree)
+
+    @property
     def columns(self) -> int:
         """How many coefficients there are, beside the intercept."""
-        return len(self.features) * self.options.degree
+        return len(self.terms.columns)
 
     @property
     def parameters(self) -> int:
         return self.columns + self.options.fit_intercept
+
+    @property
+    def model_width(self) -> int:
+        """Room for each input or each column, and for y."""
+        return max(self.parameters, len(self.features)) + 1
+
+    @property
+    def result_dtype(self) -> np.dtype[Any]:
+        return result_dtype(self.columns, len(self.terms.categories))
+
+    @property
+    def model_dtype(self) -> np.dtype[Any]:
+        return model_dtype(self.parameters, self.model_width)
 
     @property
     def column_names(self) -> list[str]:

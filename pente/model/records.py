@@ -27,12 +27,14 @@ FITTED, REJECTED, OUT_OF_RANGE = range(3)
 AGREEMENT = 1e-6
 
 # The rows of a result's `estimates`. Each holds the coefficients in the user's units, then the
-# intercept. `undetermined` is 1 where equally good solutions differ, and else 0.
-ESTIMATES = ("descent", "exact", "standard_error", "undetermined")
+# intercept.
+ESTIMATES = ("descent", "exact", "standard_error", "standing")
+# A coefficient's standing: whether equally good solutions differ in it, or the dataset lacks it.
+DETERMINED, UNDETERMINED, ABSENT = 0.0, 1.0, -1.0
 
 # The rows of a model, which predictions are made from. The first are indexed by input: the
 # features, then y. The rest are indexed by column: the intercept's (if any), the coefficients',
-# then y's. A column holds z = (input * scale - origin)^power * multiplier - centre, and a solution
+# then y's. A plain power holds z = (input * scale - origin)^power * multiplier - centre, and a solution
 # is a double-double that gives y's z from the others'.
 MODEL_ROWS = (
     *("scale", "origin", "lowest", "highest"),
@@ -62,16 +64,17 @@ class Slice:
 
 
 @cache
-def result_dtype(columns: int) -> np.dtype[Any]:
+def result_dtype(columns: int, categories: int) -> np.dtype[Any]:
     """One dataset's result, for `columns` coefficients beside the intercept."""
     estimates = [(name, "<f8", (columns + 1,)) for name in ESTIMATES]
-    return np.dtype([("summary", SUMMARY), ("estimates", estimates)])
+    baselines = ("baselines", "<f8", (categories,))  # each category's code, in the inputs' order
+    return np.dtype([("summary", SUMMARY), ("estimates", estimates), baselines])
 
 
 @cache
-def model_dtype(parameters: int) -> np.dtype[Any]:
-    rows = [(name, "<f8", (parameters + 1,)) for name in MODEL_ROWS]
-    return np.dtype([*rows, ("directions", "<f8", (parameters, parameters + 1))])
+def model_dtype(parameters: int, width: int) -> np.dtype[Any]:
+    rows = [(name, "<f8", (width,)) for name in MODEL_ROWS]
+    return np.dtype([*rows, ("directions", "<f8", (parameters, width))])
 
 
 def history_width(columns: int) -> int:

@@ -128,14 +128,14 @@ def _as_date(days: float) -> str:
 def _rank_deficient(fit: Fit, spec: Spec) -> str:
     cause = "a feature is constant or follows from the others"
     remedy = "Remove such a feature, or add rows in which it varies on its own"
-    if fit["rows"] < spec.parameters:
+    if fit["rows"] < fit["parameters"]:
         cause, remedy = "there are too few rows", "Add rows, or remove features"
-    text = f"The data settles only {fit['rank']} of {spec.parameters} parameters: {cause}."
+    text = f"The data settles only {fit['rank']} of {fit['parameters']} parameters: {cause}."
     if names := fit["undetermined"]:
         listing = ", ".join(map(quoted, names[:_NAMES_LISTED]))
         if len(names) > _NAMES_LISTED:
             listing += f" and {len(names) - _NAMES_LISTED} more"
-        others = " The others are determined." * (len(names) < spec.parameters)
+        others = " The others are determined." * (len(names) < fit["parameters"])
         text += f" Equally good solutions differ in {listing}.{others}"
     return f"{text} `exact` is the shortest solution. {remedy}."
 

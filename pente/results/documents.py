@@ -10,7 +10,7 @@ import numpy as np
 from pente.model.figures import COMPARISON, DESCENT, EXACT, RESULT, STATISTICS, in_section
 from pente.model.jobs import Job, Spec
 from pente.model.layout import Integers, Records
-from pente.model.records import DIVERGED, STOP_REASONS
+from pente.model.records import ABSENT, DIVERGED, STOP_REASONS, UNDETERMINED
 from pente.results import advice, inference
 
 Document = dict[str, Any]
@@ -91,9 +91,15 @@ def result_documents(
     columns |= {name: estimates[name].tolist() for name in ("descent", "exact")}
     columns |= {"tests": tests.tolist(), "warnings": advice.codes(figures, spec)}
     columns["undetermined"] = undetermined_names(results, spec)
-    shared = {"feature_names": names, "units": spec.units}
+    columns["feature_names"] = [names] * len(results)
+    for place in np.flatnonzero(figures["parameters"] < spec.parameters).tolist():
+        # A dataset has no coefficients for the levels that it lacks.
+        is_held = [*(estimates["standing"][place, :-1] != ABSENT).tolist(), True]
+        for name in ("feature_names", "descent", "exact", "tests"):
+            columns[name][place] = list(compress(columns[name][place], is_held))
+    units = spec.units
     return [
-        shared | _result(dict(zip(columns, row, strict=True)), spec)
+        _result(dict(zip(columns, row, strict=True)), spec, units)
         for row in zip(*columns.values(), strict=True)
     ]
 
@@ -102,16 +108,16 @@ def undetermined_names(results: Records, spec: Spec) -> list[list[str] | None]:
     """For each result, the coefficients that differ between its equally good solutions."""
     found: list[list[str] | None] = [[]] * len(results)
     summaries = results["summary"]
-    lacking = np.flatnonzero((summaries["rank"] < spec.parameters) & (summaries["rows"] > 0))
+    lacking = np.flatnonzero(summaries["rank"] < summaries["parameters"])
     names = [*spec.column_names, "intercept"] if len(lacking) else []
     for place in lacking.tolist():
-        marks = results["estimates"]["undetermined"][place].tolist()
-        is_known = marks[0] in (0, 1)  # the first release did not find them
-        found[place] = list(compress(names, marks)) if is_known else None
+        standing = results["estimates"]["standing"][place]
+        is_known = not np.isnan(standing[0])  # format 1 does not have it
+        found[place] = list(compress(names, standing == UNDETERMINED)) if is_known else None
     return found
 
 
-def _result(fit: advice.Fit, spec: Spec) -> Document:
+def _result(fit: advice.Fit, spec: Spec, units: dict[str, str]) -> Document:
     diverged = fit["stop_reason"] == DIVERGED
     tested = [dict(zip(TEST_FIGURES, test, strict=True)) for test in fit["tests"]]
     if fit["estimated_iterations"] < 2**53:
@@ -121,6 +127,8 @@ def _result(fit: advice.Fit, spec: Spec) -> Document:
         return {shown_as: fit[figure] for shown_as, figure in _SECTIONS[name]}
 
     return {
+        "feature_names": fit["feature_names"],
+        "units": units,
         "coefficients": None if diverged else fit["descent"][:-1],
         "intercept": None if diverged else fit["descent"][-1],
         "stop_reason": STOP_REASONS[fit["stop_reason"]],

@@ -27,7 +27,7 @@ def figures(results: Records, rows_dropped: Sequence[int] | Integers, spec: Spec
         f_statistic = (1 - unexplained) / unexplained * if_free / tested
         return values | {
             "rows_dropped": np.array(rows_dropped, np.int64),
-            "unique": rank == spec.parameters,
+            "unique": rank == values["parameters"],
             "degrees_of_freedom": np.maximum(freedom, 0),
             "r_squared": 1 - unexplained,
             "adjusted_r_squared": 1 - unexplained * (rows - options.fit_intercept) / if_free,

@@ -6,6 +6,7 @@ timestamps as x, `slope * x + intercept` would lose most of its digits, and a po
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, reduce
 
 import numpy as np
 
@@ -49,18 +50,30 @@ def _halves(values: Floats) -> Pair:
 
 def _columns(models: Records, x: Floats, spec: Spec) -> list[Pair]:
     """The model's columns z at the points `x`, which is indexed by dataset, point and feature."""
-    shape = (len(models), x.shape[1])
-    columns = [(np.ones(shape), np.zeros((1, 1)))] * spec.options.fit_intercept
-    for feature in range(len(spec.features)):
-        scale, origin = (models[row][:, feature, None] for row in ("scale", "origin"))
-        base = power = two_sum(x[:, :, feature] * scale, -origin)
-        for exponent in range(spec.options.degree):
-            power = _product(power, base) if exponent else base
-            multiplier, centre = (
-                models[row][:, len(columns), None] for row in ("multiplier", "centre")
-            )
-            high, error = two_sum(power[0] * multiplier, -centre)
-            columns.append(two_sum(high, error + power[1] * multiplier))
+    terms, first = spec.terms, int(spec.options.fit_intercept)
+    ones, zero = np.ones((len(models), x.shape[1])), np.zeros((1, 1))
+
+    @cache
+    def power_of(source: int, power: int, is_plain: bool) -> Pair:
+        if power > 1:
+            return _product(power_of(source, power - 1, is_plain), power_of(source, 1, is_plain))
+        scaled = x[:, :, source] * models["scale"][:, source, None]
+        origin = models["origin"][:, source, None]
+        return two_sum(scaled, -origin) if is_plain and origin.any() else (scaled, zero)
+
+    columns = [(ones, zero)] * first
+    for parts, lower in zip(terms.columns, terms.lower_powers, strict=True):
+        numbers = [power_of(p.source, p.power, lower is not None) for p in parts if p.level is None]
+        high, low = reduce(_product, numbers) if numbers else (ones, zero)
+        multiplier, centre = (
+            models[row][:, len(columns), None] for row in ("multiplier", "centre")
+        )
+        for part in parts:
+            if part.level is not None:
+                multiplier = multiplier * (x[:, :, part.source] == part.level)
+        centred, error = two_sum(high * multiplier, -centre)
+        columns.append(two_sum(centred, error + low * multiplier))
+    power_of.cache_clear()  # it refers to itself, so would wait for the collector
     return columns
 
 
@@ -70,7 +83,7 @@ def _y_scale(models: Records, spec: Spec) -> Floats:
 
 def _fitted(models: Records, columns: list[Pair], spec: Spec, solution: str) -> Floats:
     high, low = models[solution], models[f"{solution}_low"]
-    total, rest = models["centre"][:, -1, None], np.zeros((1, 1))
+    total, rest = models["centre"][:, spec.parameters, None], np.zeros((1, 1))
     for j, column in enumerate(columns):
         term, term_error = _product(column, (high[:, j, None], low[:, j, None]))
         total, error = two_sum(total, term)
@@ -123,7 +136,9 @@ def _forecast(
     models: Records, summaries: Records, x: Floats, reach: Floats, spec: Spec, solution: str
 ) -> Forecast:
     columns = _columns(models, x, spec)
-    along = models["directions"][:, :, :-1] @ np.stack([high for high, _ in columns], axis=1)
+    along = models["directions"][:, :, : spec.parameters] @ np.stack(
+        [high for high, _ in columns], axis=1
+    )
     changes_fit = np.arange(spec.parameters)[:, None] < summaries["rank"][:, None, None]
     spread = np.sqrt((along**2).sum(axis=1, where=changes_fit))
     undetermined = np.abs(along).max(axis=1, where=~changes_fit, initial=0) > spread

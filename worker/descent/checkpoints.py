@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pente.model.layout import Records
+from worker.descent.fields import SIDE
 from worker.descent.jit import DIGEST
 from worker.descent.request import CONJUGATE_GRADIENT
 from worker.descent.state import DESCEND, GRAM, RANGES, REANCHOR, REFINE, START, TRIANGLE, VERIFY
@@ -105,4 +106,4 @@ def _fields(record: Records, side: int, skipped: tuple[str, ...] = ()) -> Iterat
         if field.dtype.names:
             yield from _fields(field, side, skipped)
         else:
-            yield field[(slice(side),) * field.ndim]
+            yield field[tuple(slice(side if size == SIDE else None) for size in field.shape)]

@@ -75,7 +75,7 @@ def agree_one_by_one(
         plain[j] = max(_CLOSE * yardsticks.standard_error * yardsticks.sensitivity[j], invisible)
     units.write_plain(allowed, plain, 1.0, scaling)
     for j in range(scaling.parameters):
-        k = units.place_of(scaling, j)
+        k = scaling.place[j]
         if not abs(found[k] - exact[k]) <= max(AGREEMENT * abs(exact[k]), allowed[k]):
             return False
     return True

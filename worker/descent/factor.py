@@ -36,6 +36,9 @@ class Factor(Record):
     # columns. Each later row k leaves the fit unchanged, and is 1 on the column `order[k]`.
     inverse: Matrix
     order: Indices  # the independent columns, then the dependent ones
+    # By later row: a point whose product with that row is within this, times its distance from
+    # the data, may owe it to the columns' noise.
+    leeway: Vector
     contraction: float  # what one step of refinement on this factor leaves of an error
 
     # By column, y's too. The sizes are root mean squares, and count the penalty.
@@ -148,7 +151,9 @@ def from_triangle(
             fill(neutral, 0.0, count)
             for k in range(factor.rank):
                 add_multiple(neutral, -factor.r[k, j], factor.inverse[k], count)
-            neutral[j] = 1.0
+            neutral[j], factor.leeway[position] = 1.0, 1e-150
+            for i in range(first, count):
+                factor.leeway[position] += 8 * abs(neutral[i]) * factor.noise[i]
     factor.contraction = 64 * EPSILON * condition
 
 

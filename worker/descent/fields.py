@@ -10,6 +10,7 @@ import numpy as np
 
 from pente.model.layout import Flags, Floats, Integers, Record
 from pente.model.records import TILE
+from pente.model.terms import MAX_LEVELS, MAX_PARTS
 from pente.options import MAX_COLUMNS
 
 SIDE = MAX_COLUMNS + 4
@@ -18,6 +19,8 @@ TILE_STRIDE = TILE + 8  # so that a tile's columns do not share cache sets
 Vector = Annotated[Floats, np.dtype(("f8", (SIDE,)))]
 Indices = Annotated[Integers, np.dtype(("i8", (SIDE,)))]
 Marks = Annotated[Flags, np.dtype(("u1", (SIDE,)))]  # Numba has no array of bools in a record
+ByPart = Annotated[Integers, np.dtype(("i2", (MAX_PARTS,)))]
+ByLevel = Annotated[Flags, np.dtype(("u1", (MAX_LEVELS,)))]
 Matrix = Annotated[Floats, np.dtype(("f8", (SIDE, SIDE)))]
 TileColumn = Annotated[Floats, np.dtype(("f8", (TILE_STRIDE,)))]
 TileColumns = Annotated[Floats, np.dtype(("f8", (SIDE, TILE_STRIDE)))]

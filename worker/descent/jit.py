@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from pente import options
-from pente.model import doubledouble, figures, layout, records
+from pente.model import doubledouble, figures, layout, records, terms
 from pente.paths import cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,7 +24,7 @@ _INNER_FLAGS: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True}
 
 _SOURCES = [
     *sorted(Path(__file__).parent.rglob("*.py")),
-    *(Path(str(module.__file__)) for module in (doubledouble, figures, layout, records)),
+    *(Path(str(module.__file__)) for module in (doubledouble, figures, layout, records, terms)),
 ]
 # Names the kernels' code. Numba itself checks only an entry point's own file for changes.
 DIGEST = hashlib.sha256(

@@ -23,7 +23,7 @@ def _looks_at_crowds(state: State) -> bool:
 def _begin(sums: Sums, state: State) -> None:
     stage, count = state.progress.stage, state.scaling.parameters
     if stage == RANGES:
-        ranges.begin(sums.ranges, state.request.features + 1)
+        ranges.begin(sums.ranges, state.request)
     elif stage in (GRAM, TRIANGLE):
         reduction.begin(sums.reduction, count + 1, stage == TRIANGLE)
     elif stage == VERIFY:
@@ -45,7 +45,15 @@ def _add_tile(sums: Sums, state: State, block: Floats, start: int, count: int) -
         return
     if not state.is_tile_whole:
         state.is_tile_whole = count == state.progress.rows
-        tiles.load(tile, scaling, block, start, count, state.is_tile_whole or stage > TRIANGLE)
+        tiles.load(
+            tile,
+            scaling,
+            state.request.terms,
+            block,
+            start,
+            count,
+            state.is_tile_whole or stage > TRIANGLE,
+        )
     if stage in (GRAM, TRIANGLE):
         reduction.add_tile(sums.reduction, scaling, tile, state.scratch.lapack)
     elif stage == VERIFY:
@@ -68,7 +76,7 @@ def merge_segment(state: State) -> None:
     total, later = state.total, state.segment
     stage, count = state.progress.stage, state.scaling.parameters
     if stage == RANGES:
-        ranges.merge(total.ranges, later.ranges, state.request.features + 1)
+        ranges.merge(total.ranges, later.ranges, state.request)
     elif stage in (GRAM, TRIANGLE):
         reduction.merge(total.reduction, later.reduction, state.scratch.lapack)
     elif stage == VERIFY:

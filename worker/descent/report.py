@@ -1,4 +1,4 @@
-"""Write a finished dataset's result and model, in the layouts of `pente.model.records`."""
+"""Write a finished dataset's result, in the layout of `pente.model.records`."""
 
 import math
 
@@ -7,29 +7,26 @@ import numpy as np
 from pente.model.figures import Summary
 from pente.model.layout import Floats
 from pente.model.records import (
+    ABSENT,
     CONVERGED,
+    DETERMINED,
     DIVERGED,
     ESTIMATES,
     FITTED,
-    MODEL_ROWS,
     OUT_OF_RANGE,
     STALLED,
+    UNDETERMINED,
 )
 from worker.descent import comparison, outliers, units
 from worker.descent.jit import kernel, spliced
-from worker.descent.linalg.arithmetic import EPSILON, assign, fill, set_point
+from worker.descent.linalg.arithmetic import EPSILON, fill, set_point
 from worker.descent.state import State
 
-_DESCENT, _EXACT, _STANDARD_ERROR, _UNDETERMINED = range(len(ESTIMATES))
-_SCALE, _ORIGIN, _LOWEST, _HIGHEST, _WORST_ROW, _MULTIPLIER, _CENTRE = range(7)
-_EXACT_HIGH, _DESCENT_HIGH = MODEL_ROWS.index("exact"), MODEL_ROWS.index("descent")
-_DIRECTIONS = len(MODEL_ROWS)
-# How far beyond the columns' noise a point must leave the data's span to be undetermined.
-_SPAN_MARGIN = 8
+_DESCENT, _EXACT, _STANDARD_ERROR, _STANDING = range(len(ESTIMATES))
 
 
 @kernel
-def write(summary: Summary, estimates: Floats, model: Floats, state: State) -> None:
+def write(summary: Summary, estimates: Floats, baselines: Floats, state: State) -> None:
     scaling, found = state.scaling, state.descent.located
     if state.descent.verdict == DIVERGED:
         fill(found.high, math.nan, scaling.parameters)
@@ -40,8 +37,8 @@ def write(summary: Summary, estimates: Floats, model: Floats, state: State) -> N
     _write_verdict(summary, estimates, state)
     _write_statistics(summary, estimates[_STANDARD_ERROR], state)
     _write_outlier(summary, state)
-    _write_model(model, state)
-    _write_undetermined(estimates, model, state)
+    _write_standing(estimates, state)
+    _write_baselines(baselines, state)
     if summary.unresolved:
         _withhold_unresolved(summary, estimates[_EXACT], state)
 
@@ -51,7 +48,7 @@ def _is_representable(exact: Floats, state: State) -> bool:
     """Whether float64 can hold, in the user's units, every coefficient that matters."""
     scaling = state.scaling
     for j in range(scaling.parameters):
-        value = abs(exact[units.place_of(scaling, j)])
+        value = abs(exact[scaling.place[j]])
         part = abs(state.exact.point.high[j]) * state.factor.length[j]
         # A lower power about zero can vanish where the one about the origin does not.
         matters = part > 1e-9 * state.yardsticks.y_size and j >= scaling.first_slope
@@ -65,7 +62,7 @@ def _is_representable(exact: Floats, state: State) -> bool:
 def _write_descent(summary: Summary, state: State) -> None:
     iterate, rates, frame = state.descent.iterate, state.descent.rates, state.descent.frame
     summary.rows, summary.rank = state.progress.rows, frame.rank
-    summary.iterations = iterate.iterations
+    summary.parameters, summary.iterations = frame.parameters, iterate.iterations
     summary.gradient_norm = math.ldexp(iterate.gradient_norm, state.scaling.y_exponent)
     summary.learning_rate, summary.momentum = rates.learning_rate, rates.momentum
     summary.max_stable_learning_rate = rates.stable_rate
@@ -121,7 +118,6 @@ def _write_statistics(summary: Summary, errors: Floats, state: State) -> None:
     summary.noise = math.sqrt(variance / factor.total_weight)
     if state.penalty.has_ridge:
         summary.noise = math.nan
-    fill(errors, math.nan, len(errors))
     units.write_plain(errors, sizes.sensitivity, summary.noise, scaling)
 
 
@@ -137,47 +133,33 @@ def _write_outlier(summary: Summary, state: State) -> None:
 
 
 @spliced
-def _write_model(model: Floats, state: State) -> None:
-    scaling, ranges, count = state.scaling, state.total.ranges, state.scaling.parameters
-    exact, found = state.exact.point, state.descent.located
-    for source in range(scaling.features + 1):
-        model[_SCALE, source], model[_ORIGIN, source] = (
-            scaling.scale[source],
-            scaling.origin[source],
-        )
-        model[_LOWEST, source], model[_HIGHEST, source] = (
-            ranges.lowest[source],
-            ranges.highest[source],
-        )
-        model[_WORST_ROW, source] = state.total.diagnostics.worst.inputs[source]
-    for j in range(count + 1):
-        model[_MULTIPLIER, j], model[_CENTRE, j] = scaling.multiplier[j], scaling.centre[j]
-    for j in range(count):
-        model[_EXACT_HIGH, j], model[_EXACT_HIGH + 1, j] = exact.high[j], exact.low[j]
-        model[_DESCENT_HIGH, j], model[_DESCENT_HIGH + 1, j] = found.high[j], found.low[j]
-        assign(model[_DIRECTIONS + j], 1.0, state.factor.inverse[j], count)
-
-
-@spliced
-def _write_undetermined(estimates: Floats, model: Floats, state: State) -> None:
+def _write_standing(estimates: Floats, state: State) -> None:
     """Mark the coefficients that change along a direction in which the fit does not.
 
     Such a direction is known only to its columns' noise. Were that noise real variation, it would
     add to each coefficient's variance. Where it would swamp that, the coefficient is undetermined.
     """
     factor, scaling, plain = state.factor, state.scaling, state.scratch.point
-    count = factor.parameters
+    count, standing = factor.parameters, estimates[_STANDING]
+    fill(standing, ABSENT, len(standing))
+    for j in range(count):
+        standing[scaling.place[j]] = DETERMINED
     for position in range(factor.rank, count):
-        neutral, noise = model[_DIRECTIONS + position], 1e-150
-        for j in range(scaling.first_slope, count):
-            noise += _SPAN_MARGIN * abs(neutral[j]) * factor.noise[j]
-        set_point(plain, neutral, count)
+        set_point(plain, factor.inverse[position], count)
         units.to_plain(plain, scaling)
-        assign(neutral, 1 / noise, neutral, count)
         for j in range(count):
-            if abs(plain.high[j]) > noise * state.yardsticks.sensitivity[j]:
-                place = units.place_of(scaling, j)
-                estimates[_UNDETERMINED, place], estimates[_STANDARD_ERROR, place] = 1.0, math.nan
+            if abs(plain.high[j]) > factor.leeway[position] * state.yardsticks.sensitivity[j]:
+                place = scaling.place[j]
+                standing[place], estimates[_STANDARD_ERROR, place] = UNDETERMINED, math.nan
+
+
+@spliced
+def _write_baselines(baselines: Floats, state: State) -> None:
+    category = 0
+    for source in range(state.request.features):
+        if state.request.terms.levels[source]:
+            baselines[category] = state.scaling.baseline[source]
+            category += 1
 
 
 @spliced
@@ -187,6 +169,6 @@ def _withhold_unresolved(summary: Summary, exact: Floats, state: State) -> None:
     summary.exact_loss = summary.loss = summary.loss_gap = math.nan
     units.write_plain(doubt, sizes.sensitivity, sizes.resolution, state.scaling)
     for j in range(state.scaling.parameters):
-        place = units.place_of(state.scaling, j)
+        place = state.scaling.place[j]
         if not abs(exact[place]) >= 1e6 * doubt[place]:
             exact[place] = math.nan

@@ -5,17 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from pente.model.jobs import Spec
 from pente.model.layout import Floats, Integers, Records, dtype_of
-from pente.model.records import ESTIMATES, Slice, history_width, model_dtype, result_dtype
-from pente.options import MAX_HISTORY, METHODS, Options
-from worker.descent import checkpoints, stages
-from worker.descent.request import Request
+from pente.model.records import ESTIMATES, Slice, history_width
+from pente.options import MAX_HISTORY
+from worker.descent import checkpoints, request, stages
 from worker.descent.state import MERGE_ONE, READ_ALL, READ_ONE, REANCHOR, SHARE_OUT, START, State
 
 # Given a row's number, returns the block that holds it (an input to a row: the features, y, then
@@ -26,7 +24,6 @@ BlockReader = Callable[[int], tuple[Floats, int]]
 _BUDGET = 2_000_000  # nanoseconds of work between looks at the clock
 _SHARED_AT_ONCE = 64  # segments, whose sums wait in the store until all are there
 _NO_BLOCK = np.frombuffer(b"").reshape(0, 0)
-_OPTIONS_ASKED = [n for n in dtype_of(Request).names or () if n in Options.__dataclass_fields__]
 
 
 class _Memory(threading.local):
@@ -53,19 +50,25 @@ class _Run:
 
     def __init__(self, work: Work, checkpoint: bytes) -> None:
         spec, datasets = work.spec, len(work.offsets) - 1
-        self.work, self.memory, self.side = work, _memory.array, spec.parameters + 1
+        self.work, self.memory, self.side = work, _memory.array, spec.model_width
         self.state = state = self.memory[0]
         self.progress = state["progress"]
-        _fill_request(state["request"], spec)
+        request.fill(state["request"], spec)
         self.is_resumed = checkpoints.restore(self.memory, self.side, checkpoint)
         if not self.is_resumed:
             self.progress["dataset"], self.progress["stage"] = work.done, START
         state["is_tile_whole"], state["descent"]["history"]["rows_written"] = False, 0
-        self.results = np.zeros(datasets, result_dtype(spec.columns))
-        self.models = np.zeros(datasets, model_dtype(spec.parameters))
+        self.results = np.zeros(datasets, spec.result_dtype)
+        self.models = np.zeros(datasets, spec.model_dtype)
         self.history = np.empty((MAX_HISTORY * (spec.kind == "fit"), history_width(spec.columns)))
         estimates, models = _estimates(self.results), _rows(self.models, self.side)
-        self._outputs = (self.results["summary"], estimates, models, self.history)
+        self._outputs = (
+            self.results["summary"],
+            estimates,
+            self.results["baselines"],
+            models,
+            self.history,
+        )
         self.block, self._first_row = _NO_BLOCK, 0
 
     def advance(self, role: int) -> int:
@@ -149,37 +152,9 @@ def _rows(models: Records, width: int) -> Floats:
     return models.view(np.float64).reshape(len(models), -1, width)
 
 
-def _fill_request(request: Any, spec: Spec) -> None:
-    options = spec.options
-    special = {
-        "features": len(spec.features),
-        "weighted": spec.weighted,
-        "method": METHODS.index(options.method),
-        "history_density": _history_density(options.max_iterations) * (spec.kind == "fit"),
-        "initial_coefficients": 0.0,
-    }
-    for name, value in ({n: getattr(options, n) for n in _OPTIONS_ASKED} | special).items():
-        request[name] = math.nan if value is None else value
-    if start := options.initial_coefficients:
-        request["initial_coefficients"][: len(start)] = start
-
-
-@lru_cache(maxsize=64)
-def _history_density(max_iterations: int) -> int:
-    """The largest d for which gaps of 1 + iteration // d keep a whole run within the history.
-
-    Those gaps record d steps one apart, d / 2 steps two apart, and so on: a harmonic sum.
-    """
-    density = MAX_HISTORY
-    if max_iterations >= MAX_HISTORY:
-        while density * (1 + math.log(max_iterations / density)) > MAX_HISTORY - 10:
-            density -= 1
-    return density
-
-
 def _progress(state: Any) -> dict[str, float]:
     """How far the dataset in hand has come. The fraction never falls."""
-    progress, request = state["progress"], state["request"]
+    progress, asked = state["progress"], state["request"]
     passes_share = 0.9 if progress["rows"] > 100_000 else 0.0
     if progress["stage"] < REANCHOR:
         # Most fits need three passes. Each further one halves what is left.
@@ -187,8 +162,8 @@ def _progress(state: Any) -> dict[str, float]:
         share = 0.8 * passes / 3 if passes <= 3 else 1 - 0.2 * 0.5 ** (passes - 3)
         return {"fraction": passes_share * share}
     iterate, exponent = state["descent"]["iterate"], state["scaling"]["y_exponent"]
-    expected = np.fmin(request["max_iterations"], progress["estimated_iterations"])
-    time_spent = state["descent"]["seconds"] / request["time_limit"]
+    expected = np.fmin(asked["max_iterations"], progress["estimated_iterations"])
+    time_spent = state["descent"]["seconds"] / asked["time_limit"]
     descended = float(max(iterate["iterations"] / max(expected, 1), time_spent))
     loss = state["yardsticks"]["least_loss"] + iterate["excess_loss"]
     with np.errstate(over="ignore"):

@@ -1,7 +1,8 @@
 """How a dataset's inputs become the columns that the kernels work on, with no rounding.
 
-Columns are numbered: the intercept's (if there is one), the coefficients', then y's. A column is
-z = (input * scale - origin)^power * multiplier - centre, where both factors are powers of two.
+Columns are numbered: the intercept's (if there is one), the coefficients', then y's. A plain power
+is z = (input * scale - origin)^power * multiplier - centre, where both factors are powers of two.
+Any other column is the product of its parts in the same way, with no origins.
 Coefficients on these columns are the *working* coordinates.
 """
 
@@ -9,9 +10,9 @@ import math
 
 from pente.model.layout import Record
 from worker.descent.fields import Indices, Vector
-from worker.descent.jit import inlined, kernel
+from worker.descent.jit import inlined, kernel, spliced
 from worker.descent.passes.ranges import Ranges
-from worker.descent.request import Request
+from worker.descent.request import NOT_PLAIN, Request, TermTable
 
 # The most binary orders of magnitude that an origin may put between a power and its coefficient.
 _MAX_SHIFT_BITS = 400
@@ -26,18 +27,26 @@ class Scaling(Record):
     y_exponent: int
     is_shifted: bool  # whether any origin is not zero
 
+    terms: int  # in the whole job: a dataset lacks those of the levels that it does not hold
+
     # By input.
+    input_exponent: Indices
     scale: Vector
     origin: Vector
+    baseline: Indices  # a category's
 
     # By column.
-    source: Indices  # which input
-    power: Indices
+    place: Indices  # its term's number, where its coefficient stands in a result
+    source: Indices  # which input, for a plain power
+    power: Indices  # 0 for a column that is not a plain power
     lower: Indices  # the column of the next lower power of that input; 0 below the first
     higher: Indices  # and of the next higher; 0 above the last
-    exponent: Indices  # a power of the input, over 2 to this, is that power of z + centre
+    exponent: Indices  # the column in the user's units, over 2 to this, is z + centre
     multiplier: Vector
     centre: Vector
+
+    # By term.
+    column: Indices
 
 
 @inlined
@@ -48,55 +57,90 @@ def _exponent(magnitude: float) -> int:
 @kernel
 def choose(scaling: Scaling, request: Request, ranges: Ranges) -> None:
     """Bring each column, and its penalty, to at most 1, and centre it near its mean."""
-    scaling.features, scaling.weighted = request.features, request.weighted
+    terms, y = request.terms, request.features
+    scaling.features, scaling.weighted, scaling.terms = y, request.weighted, terms.count
     scaling.first_slope, scaling.is_shifted = int(request.fit_intercept), False
     # Weights of 1 stay 1, and so give the very bits that no weights give.
     scaling.weight_scale = math.ldexp(2.0, -_exponent(ranges.largest_weight))
-    scaling.power[0] = scaling.higher[0] = scaling.exponent[0] = 0
+    for source in range(y + 1):
+        _scale_input(scaling, request, ranges, source)
+    scaling.place[0], scaling.exponent[0] = terms.count, 0
     scaling.multiplier[0], scaling.centre[0] = 1.0, 0.0
-    column = scaling.first_slope
-    for source in range(request.features):
-        _add_powers(scaling, ranges, source, column, request.degree, request.l2)
-        column += request.degree
-    _add_powers(scaling, ranges, request.features, column, 1, 0.0)
-    scaling.parameters, scaling.y_exponent = column, scaling.exponent[column]
+    count = scaling.first_slope
+    for term in range(terms.count):
+        if _is_held(scaling, terms, ranges, term):
+            scaling.place[count], scaling.column[term] = term, count
+            count += 1
+    for column in range(count + 1):
+        scaling.source[column] = scaling.power[column] = 0
+        scaling.lower[column] = scaling.higher[column] = 0
+    for column in range(scaling.first_slope, count):
+        _scale_column(scaling, request, ranges, column)
+    scaling.parameters, scaling.y_exponent = count, scaling.input_exponent[y]
+    scaling.source[count], scaling.power[count] = y, 1
+    scaling.exponent[count], scaling.multiplier[count] = scaling.y_exponent, 1.0
+    scaling.centre[count] = ranges.mean[y] * scaling.scale[y] if scaling.first_slope else 0.0
 
 
-@kernel
-def _add_powers(
-    scaling: Scaling, ranges: Ranges, source: int, first: int, degree: int, l2: float
-) -> None:
-    """Lay out powers 1 to `degree` of an input, from column `first` on."""
-    exponent = _exponent(max(-ranges.lowest[source], ranges.highest[source]))
-    scale = math.ldexp(1.0, -exponent)
-    lowest, highest = ranges.lowest[source] * scale, ranges.highest[source] * scale
+@spliced
+def _scale_input(scaling: Scaling, request: Request, ranges: Ranges, source: int) -> None:
+    terms, lowest, highest = request.terms, ranges.lowest[source], ranges.highest[source]
+    exponent = scaling.input_exponent[source] = _exponent(max(-lowest, highest))
+    scale = scaling.scale[source] = math.ldexp(1.0, -exponent)
+    scaling.origin[source] = 0.0
     # A penalty is on the coefficients of the plain powers, so it rules out another origin.
-    origin = _origin(lowest, highest, degree) if scaling.first_slope and l2 == 0 else 0.0
-    scaling.scale[source], scaling.origin[source] = scale, origin
-    scaling.is_shifted |= origin != 0
-    largest, mean = max(origin - lowest, highest - origin), ranges.mean[source] * scale - origin
-    largest_power = mean_power = 1.0
-    for power in range(1, degree + 1):
-        column = first + power - 1
-        largest_power, mean_power = largest_power * largest, mean_power * mean
-        total = exponent * power
-        if power > 1 or origin != 0:
-            total += _exponent(largest_power)
-        if l2 > 0:
-            total = max(total, _exponent(math.sqrt(l2)))
-        extra = exponent * power - total
-        multiplier = math.ldexp(1.0, extra) if extra else 1.0
-        scaling.source[column], scaling.power[column] = source, power
-        scaling.lower[column] = column - 1 if power > 1 else 0
-        scaling.higher[column] = column + 1 if power < degree else 0
-        scaling.exponent[column], scaling.multiplier[column] = total, multiplier
-        scaling.centre[column] = mean_power * multiplier if scaling.first_slope else 0.0
+    if terms.degree[source] > 1 and request.fit_intercept and request.l2 == 0:
+        scaling.origin[source] = _origin(lowest * scale, highest * scale, terms.degree[source])
+        scaling.is_shifted |= scaling.origin[source] != 0
+    if terms.levels[source]:
+        asked = terms.baseline[source]
+        is_held = ranges.has_level[terms.first_level[source] + asked]
+        scaling.baseline[source] = asked if is_held else int(lowest)
+
+
+@spliced
+def _is_held(scaling: Scaling, terms: TermTable, ranges: Ranges, term: int) -> bool:
+    is_held = True
+    for part in range(terms.first_part[term], terms.first_part[term + 1]):
+        source, level = terms.source[part], terms.level[part]
+        if level >= 0:
+            is_baseline = terms.is_contrast[part] != 0 and level == scaling.baseline[source]
+            is_held &= ranges.has_level[terms.first_level[source] + level] != 0 and not is_baseline
+    return is_held
+
+
+@spliced
+def _scale_column(scaling: Scaling, request: Request, ranges: Ranges, column: int) -> None:
+    terms, term = request.terms, scaling.place[column]
+    is_plain, first = terms.lower[term] != NOT_PLAIN, terms.first_part[term]
+    if is_plain:
+        scaling.source[column], scaling.power[column] = terms.source[first], terms.power[first]
+        if terms.lower[term] >= 0:
+            scaling.lower[column] = scaling.column[terms.lower[term]]
+            scaling.higher[scaling.lower[column]] = column
+    exponent, largest, mean = 0, 1.0, 1.0
+    for part in range(first, terms.first_part[term + 1]):
+        source, power = terms.source[part], terms.power[part]
+        if terms.level[part] >= 0:
+            mean = 0.0  # most rows are of other levels
+            continue
+        scale, origin = scaling.scale[source], scaling.origin[source] if is_plain else 0.0
+        lowest, highest = ranges.lowest[source] * scale, ranges.highest[source] * scale
+        exponent += scaling.input_exponent[source] * power
+        largest *= max(origin - lowest, highest - origin) ** power
+        mean *= (ranges.mean[source] * scale - origin) ** power
+    total = exponent if 0.5 <= largest <= 1 else exponent + _exponent(largest)
+    if request.l2 > 0:
+        total = max(total, _exponent(math.sqrt(request.l2)))
+    multiplier = math.ldexp(1.0, exponent - total) if total != exponent else 1.0
+    scaling.exponent[column], scaling.multiplier[column] = total, multiplier
+    scaling.centre[column] = mean * multiplier if scaling.first_slope else 0.0
 
 
 @inlined
 def _origin(lowest: float, highest: float, degree: int) -> float:
     """The middle of a range that lies far from zero, where plain powers would be nearly alike."""
     width = highest - lowest
-    if degree == 1 or width == 0 or max(lowest, -highest) <= width / 4:
+    if width == 0 or max(lowest, -highest) <= width / 4:
         return 0.0
     return (lowest + highest) / 2 if (2 - _exponent(width)) * degree <= _MAX_SHIFT_BITS else 0.0

@@ -11,7 +11,17 @@ from numba import from_dtype, types
 from pente.model.figures import SUMMARY
 from pente.model.layout import Floats, Integers, Records, dtype_of
 from pente.model.records import REJECTED
-from worker.descent import factor, outliers, penalty, reading, report, scaling, units, yardsticks
+from worker.descent import (
+    factor,
+    models,
+    outliers,
+    penalty,
+    reading,
+    report,
+    scaling,
+    units,
+    yardsticks,
+)
 from worker.descent.jit import entry_point, spliced
 from worker.descent.linalg.arithmetic import add_multiple, copy_point, norm
 from worker.descent.passes import residuals
@@ -131,6 +141,7 @@ def _after_pass(state: State) -> int:
         types.Array(types.int64, 1, "C", readonly=True),
         from_dtype(SUMMARY)[:],
         types.float64[:, :, :],
+        types.float64[:, :],
         types.float64[:, :, ::1],
         types.float64[:, ::1],
         types.int64,
@@ -143,7 +154,8 @@ def advance(
     offsets: Integers,
     summaries: Records,
     estimates: Floats,
-    models: Floats,
+    baselines: Floats,
+    predictors: Floats,
     history: Floats,
     budget: int,
 ) -> int:
@@ -180,7 +192,8 @@ def advance(
                 factor.reduce(state.probe, state.factor, descent.anchor.point)
                 progress.stage = REANCHOR
             elif descent.verdict != GO_ON:
-                report.write(summaries[dataset], estimates[dataset], models[dataset], state)
+                report.write(summaries[dataset], estimates[dataset], baselines[dataset], state)
+                models.write(predictors[dataset], state)
                 progress.dataset, progress.stage = dataset + 1, START
         else:
             rows_left = progress.rows - progress.cursor

@@ -7,6 +7,7 @@ from worker.descent.fields import TileColumn, TileColumns
 from worker.descent.jit import kernel
 from worker.descent.linalg.arithmetic import assign, fill, two_product, two_sum
 from worker.descent.linalg.instructions import fma
+from worker.descent.request import TermTable
 from worker.descent.scaling import Scaling
 
 
@@ -27,7 +28,13 @@ class Tile(Record):
 
 @kernel
 def load(
-    tile: Tile, scaling: Scaling, block: Floats, start: int, count: int, with_low: bool
+    tile: Tile,
+    scaling: Scaling,
+    terms: TermTable,
+    block: Floats,
+    start: int,
+    count: int,
+    with_low: bool,
 ) -> None:
     """Fill the columns and the weights. Without `with_low`, the low parts may be left out."""
     tile.rows = count
@@ -42,8 +49,10 @@ def load(
         fill(tile.z[0], 1.0, count)
         fill(tile.z_low[0], 0.0, count)
     for column in range(scaling.first_slope, scaling.parameters + 1):
-        if scaling.power[column] > 1:
-            continue  # it was loaded with the first power
+        if scaling.power[column] == 0:
+            _load_product(tile, scaling, terms, block, start, column)
+        if scaling.power[column] != 1:
+            continue  # a higher power is loaded with the first
         source = scaling.source[column]
         values, scale = block[source][start:], scaling.scale[source]
         high, low = tile.z[column], tile.z_low[column]
@@ -78,6 +87,33 @@ def _load_powers(tile: Tile, scaling: Scaling, values: Floats, column: int) -> N
         column = scaling.higher[column]
         if not column:
             return
+
+
+@kernel
+def _load_product(
+    tile: Tile, scaling: Scaling, terms: TermTable, block: Floats, start: int, column: int
+) -> None:
+    high, low, count = tile.z[column], tile.z_low[column], tile.rows
+    term, centre = scaling.place[column], scaling.centre[column]
+    fill(high, scaling.multiplier[column], count)
+    fill(low, 0.0, count)
+    has_numbers = False
+    for part in range(terms.first_part[term], terms.first_part[term + 1]):
+        values, level = block[terms.source[part]][start:], float(terms.level[part])
+        if level >= 0:
+            for i in range(count):
+                high[i] = high[i] if values[i] == level else 0.0
+    for part in range(terms.first_part[term], terms.first_part[term + 1]):
+        values, scale = block[terms.source[part]][start:], scaling.scale[terms.source[part]]
+        for _ in range(terms.power[part] if terms.level[part] < 0 else 0):
+            has_numbers = True
+            for i in range(count):
+                product, error = two_product(high[i], values[i] * scale)
+                high[i], low[i] = product, fma(low[i], values[i] * scale, error)
+    if has_numbers or centre:
+        for i in range(count):
+            centred, rest = two_sum(high[i], -centre)
+            high[i], low[i] = two_sum(centred, rest + low[i])
 
 
 @kernel

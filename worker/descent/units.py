@@ -8,7 +8,7 @@ import math
 from pente.model.layout import Floats
 from worker.descent.fields import Point
 from worker.descent.jit import inlined, kernel
-from worker.descent.linalg.arithmetic import add, add_entry, copy_point
+from worker.descent.linalg.arithmetic import add, add_entry, copy_point, fill, set_point
 from worker.descent.request import Request
 from worker.descent.scaling import Scaling
 from worker.descent.scratch import Scratch
@@ -25,7 +25,8 @@ def _horner_factor(scaling: Scaling, column: int) -> float:
 
 @inlined
 def _is_shifted_top(scaling: Scaling, column: int) -> bool:
-    return bool(not scaling.higher[column] and scaling.origin[scaling.source[column]] != 0)
+    is_top = scaling.power[column] > 1 and not scaling.higher[column]
+    return bool(is_top and scaling.origin[scaling.source[column]] != 0)
 
 
 @kernel
@@ -74,6 +75,19 @@ def to_plain(move: Point, scaling: Scaling) -> None:
 
 
 @kernel
+def plain_norms(norms: Floats, moves: Floats, rows: int, scaling: Scaling, room: Point) -> None:
+    """For each plain coefficient, the root of its summed squares over these working moves."""
+    fill(norms, 0.0, scaling.parameters)
+    for k in range(rows):
+        set_point(room, moves[k], scaling.parameters)
+        to_plain(room, scaling)
+        for j in range(scaling.parameters):
+            norms[j] += room.high[j] ** 2
+    for j in range(scaling.parameters):
+        norms[j] = math.sqrt(norms[j])
+
+
+@kernel
 def uncentre(point: Point, sizes: Point, scaling: Scaling) -> None:
     """Working coefficients as those on z + centre. `sizes` gets the terms that each is a sum of."""
     count = scaling.parameters
@@ -107,22 +121,16 @@ def to_user_units(target: Floats, point: Point, scaling: Scaling, scratch: Scrat
         _drop_cancelled(plain, sizes, scaling.parameters)
     write_plain(target, plain.high, 1.0, scaling)
     if not scaling.first_slope:
-        target[scaling.parameters] = 0.0
+        target[scaling.terms] = 0.0
 
 
 @kernel
 def write_plain(target: Floats, plain: Floats, factor: float, scaling: Scaling) -> None:
     """Write a multiple of plain coefficients in the user's units, with any intercept last."""
+    fill(target, math.nan, scaling.terms + 1)
     for j in range(scaling.parameters):
         exponent = scaling.y_exponent - scaling.exponent[j]
-        target[place_of(scaling, j)] = math.ldexp(factor * plain[j], exponent)
-
-
-@inlined
-def place_of(scaling: Scaling, column: int) -> int:
-    """Where a column's coefficient stands in a result."""
-    first = scaling.first_slope
-    return column - first if column >= first else scaling.parameters - 1
+        target[scaling.place[j]] = math.ldexp(factor * plain[j], exponent)
 
 
 @kernel
@@ -131,7 +139,7 @@ def starting_point(point: Point, scaling: Scaling, request: Request) -> None:
     for j in range(scaling.parameters):
         start = request.initial_intercept
         if j >= scaling.first_slope:
-            start = request.initial_coefficients[place_of(scaling, j)]
+            start = request.initial_coefficients[scaling.place[j]]
         exponent = scaling.exponent[j] - scaling.y_exponent
         point.high[j], point.low[j] = math.ldexp(start, exponent) if start else 0.0, 0.0
     if scaling.first_slope:

@@ -7,7 +7,6 @@ from worker.descent import units
 from worker.descent.factor import Factor
 from worker.descent.fields import Point, Vector
 from worker.descent.jit import kernel
-from worker.descent.linalg.arithmetic import fill, set_point
 from worker.descent.passes.ranges import Ranges
 from worker.descent.scaling import Scaling
 
@@ -45,13 +44,4 @@ def measure(
     for j in range(scaling.first_slope, count):
         square += (factor.closeness[j] * factor.spread[j]) ** 2
     yardsticks.amplification = max(math.sqrt(square), 1.0)
-
-    sensitivity = yardsticks.sensitivity
-    fill(sensitivity, 0.0, count)
-    for k in range(factor.rank):
-        set_point(room, factor.inverse[k], count)
-        units.to_plain(room, scaling)
-        for j in range(count):
-            sensitivity[j] += room.high[j] ** 2
-    for j in range(count):
-        sensitivity[j] = math.sqrt(sensitivity[j])
+    units.plain_norms(yardsticks.sensitivity, factor.inverse, factor.rank, scaling, room)

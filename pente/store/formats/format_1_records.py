@@ -32,10 +32,15 @@ def read_results(stored: bytes, spec: Spec, end_mark: int) -> tuple[Records, int
     estimates = [(name, "<f8", (spec.columns + 1,)) for name in _ESTIMATES]
     old = _leading(stored, [("summary", _SUMMARY), ("estimates", estimates)], end_mark)
     results = np.ones(
-        len(old), [("summary", [*_SUMMARY, ("noise", "<f8")]), ("estimates", estimates)]
+        len(old),
+        [
+            ("summary", [*_SUMMARY, ("noise", "<f8"), ("parameters", "<i8")]),
+            ("estimates", estimates),
+        ],
     )
     # A model's `directions` had the noise multiplied in, so here it stays 1.
     results["summary"][[name for name, _ in _SUMMARY]] = old["summary"]
+    results["summary"]["parameters"] = spec.parameters
     results["estimates"] = old["estimates"]
     return results, old.nbytes
 

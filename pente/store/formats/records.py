@@ -14,7 +14,6 @@ import orjson
 
 from pente.model.jobs import Spec
 from pente.model.layout import Records
-from pente.model.records import model_dtype, result_dtype
 from pente.store.formats import format_1_records
 
 # A mark that no record of format 1 starts with, the layout's length, and the number of records.
@@ -31,11 +30,11 @@ def encode(records: Records) -> bytes:
 
 
 def read_results(stored: bytes, spec: Spec) -> Records:
-    return _decode(stored, result_dtype(spec.columns), spec, format_1_records.read_results)
+    return _decode(stored, spec.result_dtype, spec, format_1_records.read_results)
 
 
 def read_models(stored: bytes, spec: Spec) -> Records:
-    return _decode(stored, model_dtype(spec.parameters), spec, format_1_records.read_models)
+    return _decode(stored, spec.model_dtype, spec, format_1_records.read_models)
 
 
 def _decode(

@@ -3,7 +3,7 @@
 import math
 
 from pente.model.layout import Floats, Record
-from worker.descent.fields import Vector
+from worker.descent.fields import ByLevel, Vector
 from worker.descent.jit import inlined, kernel
 from worker.descent.linalg.arithmetic import fill
 from worker.descent.linalg.instructions import accumulate, larger, smaller
@@ -16,15 +16,19 @@ class Ranges(Record):
     lowest: Vector
     highest: Vector
     mean: Vector
+    has_level: ByLevel
     largest_weight: float
     relative_weight: float  # the total weight over the largest, which cannot overflow
 
 
 @kernel
-def begin(ranges: Ranges, inputs: int) -> None:
+def begin(ranges: Ranges, request: Request) -> None:
+    inputs, levels = request.features + 1, request.terms.all_levels
     fill(ranges.lowest, math.inf, inputs)
     fill(ranges.highest, -math.inf, inputs)
     fill(ranges.mean, 0.0, inputs)
+    for level in range(levels):
+        ranges.has_level[level] = False
     ranges.largest_weight = ranges.relative_weight = 0.0
 
 
@@ -55,12 +59,17 @@ def add_tile(
             lowest, highest = smaller(lowest, values[i]), larger(highest, values[i])
             half_offset = accumulate(half_offset, shares[i] * (values[i] / 2 - first / 2))
         _add_range(ranges, source, lowest, highest, first + half_offset + half_offset, share)
+        if request.terms.levels[source]:
+            for i in range(count):
+                ranges.has_level[request.terms.first_level[source] + int(values[i])] = True
 
 
 @kernel
-def merge(ranges: Ranges, later: Ranges, inputs: int) -> None:
+def merge(ranges: Ranges, later: Ranges, request: Request) -> None:
     share = _add_weight(ranges, later.largest_weight, later.relative_weight)
-    for j in range(inputs):
+    for level in range(request.terms.all_levels):
+        ranges.has_level[level] |= later.has_level[level]
+    for j in range(request.features + 1):
         _add_range(ranges, j, later.lowest[j], later.highest[j], later.mean[j], share)
 
 

@@ -131,6 +131,39 @@ paths:
           maximum: 1.0
         required: false
       - in: query
+        name: standard_errors
+        description: How to estimate them. By default `classical`, or `cluster` given a cluster column.
+        schema:
+          type: string
+          enum:
+          - classical
+          - hc0
+          - hc1
+          - hc2
+          - hc3
+          - hac
+          - cluster
+        required: false
+      - in: query
+        name: hac_lags
+        description: For `hac` errors. By default 4 (rows / 100)^(2/9).
+        schema:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 2000
+        required: false
+      - in: query
+        name: holdout
+        description: 'Rows to test the fit on instead: a fraction from the end, or a boolean column.'
+        schema:
+          type:
+          - number
+          - string
+          - 'null'
+        required: false
+      - in: query
         name: webhook_url
         description: Gets the ended job as a Standard Webhooks event.
         schema:
@@ -518,6 +551,39 @@ paths:
           type: number
           minimum: 0.0
           maximum: 1.0
+        required: false
+      - in: query
+        name: standard_errors
+        description: How to estimate them. By default `classical`, or `cluster` given a cluster column.
+        schema:
+          type: string
+          enum:
+          - classical
+          - hc0
+          - hc1
+          - hc2
+          - hc3
+          - hac
+          - cluster
+        required: false
+      - in: query
+        name: hac_lags
+        description: For `hac` errors. By default 4 (rows / 100)^(2/9).
+        schema:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 2000
+        required: false
+      - in: query
+        name: holdout
+        description: 'Rows to test the fit on instead: a fraction from the end, or a boolean column.'
+        schema:
+          type:
+          - number
+          - string
+          - 'null'
         required: false
       - in: query
         name: webhook_url
@@ -1566,12 +1632,18 @@ components:
           type:
           - number
           - 'null'
+        vif:
+          type:
+          - number
+          - 'null'
+          description: The variance inflation factor.
       required:
       - lower
       - p_value
       - standard_error
       - t
       - upper
+      - vif
       additionalProperties: false
     Statistics:
       type: object
@@ -1606,6 +1678,29 @@ components:
           type:
           - number
           - 'null'
+        log_likelihood:
+          type:
+          - number
+          - 'null'
+        aic:
+          type:
+          - number
+          - 'null'
+        bic:
+          type:
+          - number
+          - 'null'
+        standard_errors:
+          type: string
+          enum:
+          - classical
+          - hc0
+          - hc1
+          - hc2
+          - hc3
+          - hac
+          - cluster
+          description: How they were estimated.
         confidence:
           type: number
         coefficients:
@@ -1616,6 +1711,8 @@ components:
           $ref: '#/components/schemas/CoefficientTest'
       required:
       - adjusted_r_squared
+      - aic
+      - bic
       - coefficients
       - confidence
       - degrees_of_freedom
@@ -1623,9 +1720,44 @@ components:
       - f_p_value
       - f_statistic
       - intercept
+      - log_likelihood
       - max_abs_residual
       - r_squared
       - residual_sd
+      - standard_errors
+      additionalProperties: false
+    Holdout:
+      type: object
+      properties:
+        rows:
+          type: integer
+          description: Held-out rows that have a prediction.
+        rmse:
+          type:
+          - number
+          - 'null'
+          description: In y's own units.
+        mae:
+          type:
+          - number
+          - 'null'
+          description: In y's own units.
+        r_squared:
+          type:
+          - number
+          - 'null'
+          description: About the held-out mean.
+        coverage:
+          type:
+          - number
+          - 'null'
+          description: The share within their prediction intervals.
+      required:
+      - coverage
+      - mae
+      - r_squared
+      - rmse
+      - rows
       additionalProperties: false
     FitWarning:
       type: object
@@ -1710,6 +1842,11 @@ components:
         statistics:
           description: These describe the exact solution.
           $ref: '#/components/schemas/Statistics'
+        holdout:
+          description: null unless rows were held out.
+          anyOf:
+          - $ref: '#/components/schemas/Holdout'
+          - type: 'null'
         warnings:
           type: array
           items:
@@ -1721,6 +1858,7 @@ components:
       - exact
       - feature_names
       - gradient_norm
+      - holdout
       - intercept
       - iterations
       - loss
@@ -2162,6 +2300,30 @@ components:
           minimum: 0.0
           maximum: 1.0
           description: The level of intervals; 0.95 by default.
+        standard_errors:
+          type: string
+          enum:
+          - classical
+          - hc0
+          - hc1
+          - hc2
+          - hc3
+          - hac
+          - cluster
+          description: How to estimate them. By default `classical`, or `cluster` given a cluster column.
+        hac_lags:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 2000
+          description: For `hac` errors. By default 4 (rows / 100)^(2/9).
+        holdout:
+          type:
+          - number
+          - string
+          - 'null'
+          description: 'Rows to test the fit on instead: a fraction from the end, or a boolean column.'
         webhook_url:
           type:
           - string
@@ -2292,6 +2454,30 @@ components:
           minimum: 0.0
           maximum: 1.0
           description: The level of intervals; 0.95 by default.
+        standard_errors:
+          type: string
+          enum:
+          - classical
+          - hc0
+          - hc1
+          - hc2
+          - hc3
+          - hac
+          - cluster
+          description: How to estimate them. By default `classical`, or `cluster` given a cluster column.
+        hac_lags:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 2000
+          description: For `hac` errors. By default 4 (rows / 100)^(2/9).
+        holdout:
+          type:
+          - number
+          - string
+          - 'null'
+          description: 'Rows to test the fit on instead: a fraction from the end, or a boolean column.'
         webhook_url:
           type:
           - string

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, get_args, get_origin
 
 METHODS = ("gradient_descent", "sequential", "momentum", "line_search", "conjugate_gradient")
 FIXED_STEP_METHODS = METHODS[:3]
+STANDARD_ERRORS = ("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cluster")
 MAX_COLUMNS = 500
 MAX_HISTORY = 1000
 
@@ -104,6 +105,21 @@ class Options:
     )
     confidence: float = option(
         0.95, "The level of intervals; {default} by default.", above=0, below=1
+    )
+    standard_errors: str = option(
+        "classical",
+        "How to estimate them. By default `classical`, or `cluster` given a cluster column.",
+        choices=STANDARD_ERRORS,
+    )
+    hac_lags: int | None = option(
+        None, "For `hac` errors. By default 4 (rows / 100)^(2/9).", at_least=0, at_most=2000
+    )
+    holdout: float | str | None = option(
+        None,
+        "Rows to test the fit on instead: a fraction from the end, or a boolean column.",
+        above=0,
+        below=1,
+        is_column=True,
     )
 
 

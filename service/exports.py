@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pente.model.figures import FIGURES
+from pente.model.figures import FIGURES, HOLDOUT
 from pente.model.jobs import FINAL_STATUSES, Spec
 from pente.model.records import STOP_REASONS
 from pente.results import advice, documents, inference
 from service.items import SUCCEEDED, Items
 
 _PLACED_EARLIER = ("usable", "agrees")
-_SCALARS = [figure.name for figure in FIGURES if figure.name not in _PLACED_EARLIER]
+_SCALARS = [figure for figure in FIGURES if figure.name not in _PLACED_EARLIER]
 _PIECE_BYTES = 2**22
 # Text that a spreadsheet would run. A plain number, though it has a sign, is only a number.
 _FORMULA, _NUMBER = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])", r"^[-+]?[0-9]*\.?[0-9]+$"
@@ -95,7 +95,11 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
         "stop_reason": pl.Series(STOP_REASONS).gather(figures["stop_reason"]),
         "agrees": figures["agrees"],
         "warnings": spellings.gather(mix_of_item),
-        **{name: figures[name] for name in _SCALARS},
+        **{
+            f.name: figures[f.name]
+            for f in _SCALARS
+            if f.shown.section != HOLDOUT or spec.options.holdout
+        },
         "undetermined": pl.Series(undetermined, dtype=pl.String),
     }
     errors = [error and error["detail"] for items in chunks for error in items.errors]

@@ -8,6 +8,7 @@ from statsmodels.stats.stattools import durbin_watson
 
 from tests.samples import codes, dataset, noisy
 
+TESTS = ("standard_error", "t", "p_value", "lower", "upper")
 STAMPS = [1_700_000_000_000 + 60_000 * n for n in range(4)]
 
 
@@ -70,7 +71,7 @@ def test_an_offset_in_y_does_not_hide_a_wrong_slope(api):
 def test_undefined_statistics_are_null(api):
     assert api.fit(x=[1, 2, 4], y=[0.1, 0.1, 0.1])["statistics"]["r_squared"] is None
     for result in (api.fit(x=[1, 3], y=[2, 8]), api.fit(**dataset(9), l2=1)):
-        assert set(result["statistics"]["coefficients"][0].values()) == {None}
+        assert {result["statistics"]["coefficients"][0][name] for name in TESTS} == {None}
         assert result["statistics"]["f_p_value"] is None
 
 
@@ -117,7 +118,9 @@ def test_statistics_equal_statsmodels(api, fit_intercept, weighted):
     other = sm.WLS(y, sm.add_constant(x, prepend=False) if fit_intercept else x, weights).fit()
     tests = found["coefficients"] + [found["intercept"]] * fit_intercept
     expected = np.column_stack([other.bse, other.tvalues, other.pvalues, other.conf_int(0.1)])
-    assert np.array([list(test.values()) for test in tests]) == approx(expected, rel=1e-9, abs=0)
+    assert np.array([[test[name] for name in TESTS] for test in tests]) == approx(
+        expected, rel=1e-9, abs=0
+    )
     for name, value in {
         "r_squared": other.rsquared,
         "adjusted_r_squared": other.rsquared_adj,

@@ -7,49 +7,10 @@ import pytest
 
 from pente.model.records import CONVERGED, TILE
 from pente.options import MAX_HISTORY, METHODS
-from tests.kernels import work
+from tests.kernels import in_many_slices, outcome, shared_out, work
 from tests.samples import ENDLESS, noisy
 from worker.descent import request, run
-from worker.descent.run import read_segment, run_slice
-
-
-def outcome(*slices):
-    parts = ("results", "models", "history")
-    return [b"".join(getattr(done, part).tobytes() for done in slices) for part in parts]
-
-
-def spoil(record):
-    for name in record.dtype.names:
-        field = record[name]
-        if field.dtype.names:
-            spoil(field)
-        else:
-            field[(slice(16),) * field.ndim] = np.nan if field.dtype.kind == "f" else 3
-
-
-def in_many_slices(asked, seconds=0):
-    """Between slices the state is spoilt, as another job on another worker would leave it."""
-    slices = [run_slice(asked, seconds=seconds)]
-    while slices[-1].checkpoint:
-        spoil(run._memory.array)
-        run_slice(work(*noisy(20, 12, seed=len(slices)), degree=2))
-        slices.append(run_slice(asked, slices[-1].checkpoint, seconds))
-    return slices
-
-
-def shared_out(asked):
-    """Segments are read last to first, each from a spoilt state."""
-    asked = replace(asked, may_share=True)
-    slices = [run_slice(asked)]
-    while checkpoint := slices[-1].checkpoint:
-        sums = []
-        for number in reversed(slices[-1].segments):
-            spoil(run._memory.array)
-            sums.insert(0, read_segment(asked, checkpoint, number))
-        spoil(run._memory.array)
-        slices.append(run_slice(asked, checkpoint, sums=sums))
-    assert len(slices) > 3
-    return slices
+from worker.descent.run import run_slice
 
 
 @pytest.mark.parametrize("method", METHODS)

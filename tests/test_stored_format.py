@@ -31,10 +31,10 @@ ROUNDING = {"iterations", "gradient_norm", "coefficient_error", "prediction_erro
 # What CHANGELOG.md says has changed since format 1, for the jobs that have such data.
 SPECTRUM = {"lambda_max", "lambda_min", "condition_number", "max_stable_learning_rate", "warnings"}
 CHANGED = {
-    # It is rank deficient. What is determined now has errors, and the rest has no prediction.
+    # It is rank deficient. What the data determines now has standard errors and intervals.
     "paused in the triangulation": {
         *("standard_error", "t", "p_value", "lower", "upper", "intercept_se", "se_x1", "se_x2"),
-        *("se_x3", "predictions", "confidence_intervals", "prediction_intervals", "extrapolated"),
+        *("se_x3", "confidence_intervals", "prediction_intervals"),
     },
     # Its powers of a date are now standardised about the middle of their range.
     "paused half-done groups": SPECTRUM,

@@ -39,7 +39,7 @@ def test_a_constant_column_leaves_the_other_standard_errors(api):
     price, promo = result["statistics"]["coefficients"]
     assert (result["usable"], result["exact"]["undetermined"]) == (False, ["promo", "intercept"])
     expected = [other.bse[1], other.tvalues[1], other.pvalues[1], *other.conf_int()[1]]
-    assert list(price.values()) == approx(expected, rel=1e-9)
+    assert list(price.values()) == approx([*expected, 1], rel=1e-9)
     assert set(promo.values()) == set(result["statistics"]["intercept"].values()) == {None}
     [warning] = result["warnings"]
     assert '"promo", "intercept"' in warning["message"] and "l2" not in warning["message"]

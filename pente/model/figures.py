@@ -13,6 +13,7 @@ from pente.model.layout import Code, Record, field_dtype, fields_of
 
 RESULT = "result"
 EXACT, COMPARISON, STATISTICS, DESCENT = "exact", "comparison", "statistics", "descent"
+HOLDOUT = "holdout"
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,20 @@ class Summary(Record):
         float, Shown(DESCENT, "Steps that a fixed-step run needs to converge.")
     ]
 
+    log_likelihood: Annotated[float, Shown(STATISTICS)]
+    aic: Annotated[float, Shown(STATISTICS, derived=True)]
+    bic: Annotated[float, Shown(STATISTICS, derived=True)]
+
+    holdout_rows: Annotated[int, Shown(HOLDOUT, "Held-out rows that have a prediction.", "rows")]
+    holdout_rmse: Annotated[float, Shown(HOLDOUT, "In y's own units.", "rmse")]
+    holdout_mae: Annotated[float, Shown(HOLDOUT, "In y's own units.", "mae")]
+    holdout_r_squared: Annotated[float, Shown(HOLDOUT, "About the held-out mean.", "r_squared")]
+    holdout_coverage: Annotated[
+        float, Shown(HOLDOUT, "The share within their prediction intervals.", "coverage")
+    ]
+
+    test_freedom: int  # the degrees of freedom of tests and intervals
+    robust_f: float  # the F statistic by robust errors
     noise: float  # the standard error of a mean of the rows, in the model's scale
     unresolved: bool  # the rows differ too much in size or weight for the arithmetic
     relabelled: bool  # the descent claimed to have converged, and the comparison overruled it

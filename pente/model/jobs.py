@@ -47,6 +47,14 @@ class Spec:
         return self.columns + self.options.fit_intercept
 
     @property
+    def is_robust(self) -> bool:
+        return self.options.standard_errors != "classical"
+
+    @property
+    def is_clustered(self) -> bool:
+        return self.options.standard_errors == "cluster"
+
+    @property
     def model_width(self) -> int:
         """Room for each input or each column, and for y."""
         return max(self.parameters, len(self.features)) + 1
@@ -57,7 +65,7 @@ class Spec:
 
     @property
     def model_dtype(self) -> np.dtype[Any]:
-        return model_dtype(self.parameters, self.model_width)
+        return model_dtype(self.parameters, self.model_width, self.is_robust)
 
     @property
     def column_names(self) -> list[str]:
@@ -71,8 +79,8 @@ class Spec:
 
     @property
     def inputs(self) -> int:
-        """How many values a stored row has: the features, y, then any weight."""
-        return len(self.features) + 1 + self.weighted
+        """How many values a stored row has: the features, y, any weight, and any cluster's code."""
+        return len(self.features) + 1 + self.weighted + self.is_clustered
 
     @property
     def block_rows(self) -> int:

@@ -28,14 +28,14 @@ AGREEMENT = 1e-6
 
 # The rows of a result's `estimates`. Each holds the coefficients in the user's units, then the
 # intercept.
-ESTIMATES = ("descent", "exact", "standard_error", "standing")
+ESTIMATES = ("descent", "exact", "standard_error", "standing", "vif")
 # A coefficient's standing: whether equally good solutions differ in it, or the dataset lacks it.
 DETERMINED, UNDETERMINED, ABSENT = 0.0, 1.0, -1.0
 
 # The rows of a model, which predictions are made from. The first are indexed by input: the
 # features, then y. The rest are indexed by column: the intercept's (if any), the coefficients',
-# then y's. A plain power holds z = (input * scale - origin)^power * multiplier - centre, and a solution
-# is a double-double that gives y's z from the others'.
+# then y's. A plain power holds z = (input * scale - origin)^power * multiplier - centre, and a
+# solution is a double-double that gives y's z from the others'.
 MODEL_ROWS = (
     *("scale", "origin", "lowest", "highest"),
     "worst_row",  # the inputs of the row with the largest residual
@@ -43,7 +43,8 @@ MODEL_ROWS = (
 )
 # After those comes the square `directions`. Its first `rank` rows are a matrix F such that the
 # standard error of a fitted z is |F z| times the summary's `noise`. Each other row n leaves the fit
-# unchanged, and is scaled so that z is undetermined if |n z| > |F z|.
+# unchanged, and is scaled so that z is undetermined if |n z| > |F z|. With robust standard
+# errors there is also the square `robust`, G, and the standard error is |G z| instead.
 
 # A history row is iteration, loss and gradient norm, then the coefficients and the intercept.
 HISTORY_HEAD = 3
@@ -72,9 +73,10 @@ def result_dtype(columns: int, categories: int) -> np.dtype[Any]:
 
 
 @cache
-def model_dtype(parameters: int, width: int) -> np.dtype[Any]:
+def model_dtype(parameters: int, width: int, is_robust: bool) -> np.dtype[Any]:
     rows = [(name, "<f8", (width,)) for name in MODEL_ROWS]
-    return np.dtype([*rows, ("directions", "<f8", (parameters, width))])
+    squares = ("directions", "robust")[: 1 + is_robust]
+    return np.dtype([*rows, *((name, "<f8", (parameters, width)) for name in squares)])
 
 
 def history_width(columns: int) -> int:

@@ -6,6 +6,8 @@ from functools import cached_property, lru_cache
 
 # The most parts of all columns together, and the most levels of all categories.
 MAX_PARTS, MAX_LEVELS = 4096, 1024
+# What may have been done to y before it was fitted.
+Y_TRANSFORMS = (None, "log", "log10", "log1p", "sqrt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,7 @@ class Terms:
     features: int  # how many inputs come before y
     columns: Sequence[Sequence[Part]]
     categories: Sequence[Category] = ()
+    y_transform: str | None = None
 
     @cached_property
     def lower_powers(self) -> list[int | None]:

@@ -41,7 +41,8 @@ def applicable(figures: Figures, spec: Spec) -> Integers:
         # Residuals that are only the rounding of y are left alone.
         "autocorrelated_residuals": (ratio < 1.5)
         & ((2 - ratio) * np.sqrt(rows) > 2 * 2.58)
-        & (figures["unexplained"] > 1e-24),
+        & (figures["unexplained"] > 1e-24)
+        & (spec.options.standard_errors not in ("hac", "cluster")),
     }
     return _BITS @ np.array([applies[code] for code in WARNING_CODES])
 
@@ -165,7 +166,8 @@ def _rows_dropped(fit: Fit, _spec: Spec) -> str:
 def _autocorrelated(fit: Fit, _spec: Spec) -> str:
     return (
         f"Neighbouring rows have similar residuals (Durbin-Watson {fit['durbin_watson']:.2f}), so "
-        "the intervals are too narrow. Look for a curve (`degree`) or a missing feature."
+        "the intervals are too narrow. Set `standard_errors=hac` for rows in time order, or "
+        "`cluster` for rows that come in groups. A missing curve or feature can also cause this."
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pente.model.figures import COMPARISON, DESCENT, EXACT, RESULT, STATISTICS, in_section
+from pente.model.figures import COMPARISON, DESCENT, EXACT, HOLDOUT, RESULT, STATISTICS, in_section
 from pente.model.jobs import Job, Spec
 from pente.model.layout import Integers, Records
 from pente.model.records import ABSENT, DIVERGED, STOP_REASONS, UNDETERMINED
@@ -26,9 +26,9 @@ OUT_OF_RANGE = {
 
 _SECTIONS = {
     section: [(shown_as, figure.name) for shown_as, figure in in_section(section).items()]
-    for section in (RESULT, EXACT, COMPARISON, STATISTICS, DESCENT)
+    for section in (RESULT, EXACT, COMPARISON, STATISTICS, DESCENT, HOLDOUT)
 }
-TEST_FIGURES = ("standard_error", "t", "p_value", "lower", "upper")
+TEST_FIGURES = ("standard_error", "t", "p_value", "lower", "upper", "vif")
 
 
 def job_document(job: Job) -> Document:
@@ -83,9 +83,7 @@ def result_documents(
 ) -> list[Document]:
     """The `result` of each of these fitted datasets."""
     figures = inference.figures(results, rows_dropped, spec)
-    tests = inference.coefficient_tests(
-        results, figures["degrees_of_freedom"], spec.options.confidence
-    )
+    tests = inference.coefficient_tests(results, spec.options.confidence)
     names, estimates = spec.column_names, results["estimates"]
     columns = {name: values.tolist() for name, values in figures.items()}
     columns |= {name: estimates[name].tolist() for name in ("descent", "exact")}
@@ -147,10 +145,12 @@ def _result(fit: advice.Fit, spec: Spec, units: dict[str, str]) -> Document:
         COMPARISON: section(COMPARISON),
         STATISTICS: {
             **section(STATISTICS),
+            "standard_errors": spec.options.standard_errors,
             "confidence": spec.options.confidence,
             "coefficients": tested[:-1],
             "intercept": tested[-1],
         },
+        HOLDOUT: None if spec.options.holdout is None else section(HOLDOUT),
         "warnings": [
             {"code": code, "message": advice.message(code, fit, spec)} for code in fit["warnings"]
         ],

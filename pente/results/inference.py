@@ -25,6 +25,8 @@ def figures(results: Records, rows_dropped: Sequence[int] | Integers, spec: Spec
         if_free = np.where(freedom > 0, freedom, np.nan)
         tested = np.where((slopes > 0) & (options.l2 == 0), slopes, np.nan)
         f_statistic = (1 - unexplained) / unexplained * if_free / tested
+        f_statistic = values["robust_f"] if spec.is_robust else f_statistic
+        deviance = -2 * values["log_likelihood"]
         return values | {
             "rows_dropped": np.array(rows_dropped, np.int64),
             "unique": rank == values["parameters"],
@@ -32,7 +34,9 @@ def figures(results: Records, rows_dropped: Sequence[int] | Integers, spec: Spec
             "r_squared": 1 - unexplained,
             "adjusted_r_squared": 1 - unexplained * (rows - options.fit_intercept) / if_free,
             "f_statistic": f_statistic,
-            "f_p_value": special.fdtrc(tested, if_free, f_statistic),
+            "f_p_value": special.fdtrc(tested, values["test_freedom"], f_statistic),
+            "aic": deviance + 2 * rank,
+            "bic": deviance + np.log(rows) * rank,
         }
 
 
@@ -44,11 +48,13 @@ def critical_values(freedom: Integers, confidence: float) -> Floats:
     return -special.stdtrit(distinct, (1 - confidence) / 2)[place]
 
 
-def coefficient_tests(results: Records, freedom: Integers, confidence: float) -> Floats:
-    """The standard error, t, p-value and bounds, indexed by dataset, coefficient, then those."""
-    exact, error = results["estimates"]["exact"], results["estimates"]["standard_error"]
+def coefficient_tests(results: Records, confidence: float) -> Floats:
+    """The standard error, t, p-value, bounds and VIF, by dataset, coefficient, then those."""
+    estimates, freedom = results["estimates"], results["summary"]["test_freedom"]
+    exact, error = estimates["exact"], estimates["standard_error"]
     with np.errstate(all="ignore"):
         t = exact / error
         reach = critical_values(freedom, confidence)[:, None] * error
         p_value = 2 * special.stdtr(freedom[:, None], -np.abs(t))
-        return np.array([error, t, p_value, exact - reach, exact + reach]).transpose(1, 2, 0)
+        tests = [error, t, p_value, exact - reach, exact + reach, estimates["vif"]]
+        return np.array(tests).transpose(1, 2, 0)

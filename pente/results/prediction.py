@@ -109,7 +109,7 @@ def forecast(models: Records, results: Records, x: Floats, spec: Spec, solution:
         np.empty(shape), np.empty((*shape, 2)), np.empty((*shape, 2)),
         np.empty(shape, bool), np.empty(shape, bool),
     )  # fmt: skip
-    reach = critical_values(summaries["rows"] - summaries["rank"], spec.options.confidence)
+    reach = critical_values(summaries["test_freedom"], spec.options.confidence)
     for datasets, points in _pieces(*shape, spec.parameters):
         piece = _forecast(
             models[datasets],
@@ -136,9 +136,8 @@ def _forecast(
     models: Records, summaries: Records, x: Floats, reach: Floats, spec: Spec, solution: str
 ) -> Forecast:
     columns = _columns(models, x, spec)
-    along = models["directions"][:, :, : spec.parameters] @ np.stack(
-        [high for high, _ in columns], axis=1
-    )
+    z = np.stack([high for high, _ in columns], axis=1)
+    along = models["directions"][:, :, : spec.parameters] @ z
     changes_fit = np.arange(spec.parameters)[:, None] < summaries["rank"][:, None, None]
     spread = np.sqrt((along**2).sum(axis=1, where=changes_fit))
     undetermined = np.abs(along).max(axis=1, where=~changes_fit, initial=0) > spread
@@ -146,10 +145,10 @@ def _forecast(
     def determined(name: str) -> Floats:
         return np.where(undetermined, np.nan, _fitted(models, columns, spec, name))
 
-    exact, error = (
-        determined("exact"),
-        spread * summaries["noise"][:, None] / _y_scale(models, spec),
-    )
+    error = spread * summaries["noise"][:, None]
+    if spec.is_robust:
+        error = np.linalg.norm(models["robust"][:, :, : spec.parameters] @ z, axis=1)
+    exact, error = determined("exact"), error / _y_scale(models, spec)
 
     def interval(error: Floats) -> Floats:
         return np.stack([exact - reach[:, None] * error, exact + reach[:, None] * error], axis=-1)

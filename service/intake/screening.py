@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pente.model.datasets import Datasets, offsets_of
+from pente.model.datasets import Datasets, count_held_out, offsets_of
 from pente.model.jobs import Spec
 from pente.model.layout import Flags, Floats, Integers
 from pente.model.refusals import invalid
@@ -52,6 +52,9 @@ def screen(sent: Unscreened, spec: Spec) -> Datasets:
         if sent.offsets[number] == sent.offsets[number + 1]:
             reason = "x and y are empty"
         faults.setdefault(number, Fault("no_rows", "/y", f"There are no usable rows: {reason}."))
+    rows = np.diff(offsets)
+    for number in np.flatnonzero(count_held_out(rows, spec.options.holdout) == rows).tolist():
+        faults.setdefault(number, Fault("no_rows", "/holdout", "`holdout` leaves no rows to fit."))
     if faults and spec.kind == "fit":
         raise invalid(faults[0].pointer, faults[0].detail)
     errors = {number: {"code": f.code, "detail": f.detail} for number, f in sorted(faults.items())}

@@ -51,6 +51,12 @@ def options_from(values: dict[str, Any], features: int) -> Options:
         errors["initial_intercept"] = "Must be 0 when fit_intercept is false."
     if options.initial_coefficients is not None and len(options.initial_coefficients) != columns:
         errors["initial_coefficients"] = f"Must have one value for each of {columns} coefficients."
+    if options.standard_errors == "cluster" and values.get("cluster") is None:
+        errors["standard_errors"] = "Name the column of clusters, as `cluster`."
+    if options.hac_lags is not None and options.standard_errors != "hac":
+        errors["hac_lags"] = "Only `standard_errors=hac` uses it."
+    if isinstance(options.holdout, str):
+        errors["holdout"] = "Must be a fraction."
     if errors:
         raise ValidationError({name: [message] for name, message in errors.items()})
     return options

@@ -7,7 +7,7 @@ from marshmallow import Schema, fields
 from pente.model import figures
 from pente.model.jobs import FINAL_STATUSES, STATUSES
 from pente.model.records import STOP_REASONS
-from pente.options import METHODS
+from pente.options import METHODS, STANDARD_ERRORS
 from pente.results.advice import WARNING_CODES
 from service.schemas.base import about, choice
 
@@ -80,15 +80,21 @@ class Comparison(_section(figures.COMPARISON)):  # type: ignore[misc]
     pass
 
 
+class Holdout(_section(figures.HOLDOUT)):  # type: ignore[misc]
+    pass
+
+
 class CoefficientTest(Schema):
     standard_error = _figure()
     t = _figure()
     p_value = _figure()
     lower = _figure()
     upper = _figure()
+    vif = _figure("The variance inflation factor.")
 
 
 class Statistics(_section(figures.STATISTICS)):  # type: ignore[misc]
+    standard_errors = choice(STANDARD_ERRORS, "How they were estimated.", required=True)
     confidence = _field(fields.Float)
     coefficients = _list_of(CoefficientTest)
     intercept = _field(fields.Nested, CoefficientTest)
@@ -112,6 +118,7 @@ class FitResult(Features, _section(figures.RESULT)):  # type: ignore[misc]
     exact = _field(fields.Nested, Exact)
     comparison = _field(fields.Nested, Comparison)
     statistics = _field(fields.Nested, Statistics, doc="These describe the exact solution.")
+    holdout = _field(fields.Nested, Holdout, doc="null unless rows were held out.", null=True)
     warnings = _list_of(FitWarning)
 
 

@@ -4,7 +4,7 @@ A checkpoint is only a cache. It is tagged with the kernels' code, and one from 
 read: the dataset in hand starts again from its rows. So none of this is part of the stored format.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,17 @@ from pente.model.layout import Records
 from worker.descent.fields import SIDE
 from worker.descent.jit import DIGEST
 from worker.descent.request import CONJUGATE_GRADIENT
-from worker.descent.state import DESCEND, GRAM, RANGES, REANCHOR, REFINE, START, TRIANGLE, VERIFY
+from worker.descent.state import (
+    DESCEND,
+    GRAM,
+    RANGES,
+    REANCHOR,
+    REFINE,
+    SCORES,
+    START,
+    TRIANGLE,
+    VERIFY,
+)
 
 _TAG = b"pente" + DIGEST
 _SUMS: dict[int, tuple[str, ...]] = {
@@ -22,6 +32,7 @@ _SUMS: dict[int, tuple[str, ...]] = {
     TRIANGLE: ("reduction",),
     REFINE: ("residuals", "diagnostics"),
     VERIFY: ("misfits",),
+    SCORES: ("scores",),
     REANCHOR: ("residuals",),
 }
 
@@ -71,6 +82,7 @@ def _sums_of_pass(memory: Records, side: int, which: str) -> Iterator[Records]:
 def _lasting_parts(memory: Records, side: int) -> Iterator[Records]:
     """Views of the fields. Which come later depends on those before, once they are restored."""
     yield from _fields(memory["progress"], side)
+    yield memory["has_sandwich"]
     progress = memory["progress"][0]
     if progress["stage"] != START:
         yield from _findings(memory, side)
@@ -81,29 +93,33 @@ def _lasting_parts(memory: Records, side: int) -> Iterator[Records]:
 def _findings(memory: Records, side: int) -> Iterator[Records]:
     progress = memory["progress"][0]
     stage = progress["stage"]
-    is_reducing = stage in (GRAM, TRIANGLE) and progress["cursor"] > 0
-    yield from _fields(memory["total"], side, () if is_reducing else ("reduction",))
+    in_use = _SUMS.get(stage, ()) if progress["cursor"] > 0 else ()
+    yield from _fields(memory["total"], side, {"reduction", "scores"}.difference(in_use))
     if stage == RANGES:
         return
     for name in ("scaling", "penalty"):
         yield from _fields(memory[name], side)
     if stage in (GRAM, TRIANGLE):
         return
-    for name in ("probe", "factor", "yardsticks", "exact"):
+    for name in ("probe", "factor", "yardsticks", "exact", "intervals"):
         yield from _fields(memory[name], side)
+    if memory["has_sandwich"][0]:
+        yield from _fields(memory["sandwich"], side, ["root" if stage == SCORES else "meat"])
     if stage in (REANCHOR, DESCEND):
         factor = memory["factor"][0]
         unused = ["span"] * bool(factor["rank"] == factor["parameters"])
         unused += ["conjugate"] * bool(memory["request"]["method"][0] != CONJUGATE_GRADIENT)
-        yield from _fields(memory["descent"], side, tuple(unused))
+        yield from _fields(memory["descent"], side, unused)
 
 
-def _fields(record: Records, side: int, skipped: tuple[str, ...] = ()) -> Iterator[Any]:
+def _fields(record: Records, side: int, skipped: Container[str] = ()) -> Iterator[Any]:
     for name in record.dtype.names or ():
         if name in skipped:
             continue
         field = record[name]
         if field.dtype.names:
             yield from _fields(field, side, skipped)
+        elif name == "table":
+            yield field[:, : record["table_size"][0]]
         else:
             yield field[tuple(slice(side if size == SIDE else None) for size in field.shape)]

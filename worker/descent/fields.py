@@ -15,6 +15,7 @@ from pente.options import MAX_COLUMNS
 
 SIDE = MAX_COLUMNS + 4
 TILE_STRIDE = TILE + 8  # so that a tile's columns do not share cache sets
+TABLE_SIZE = 2**20
 
 Vector = Annotated[Floats, np.dtype(("f8", (SIDE,)))]
 Indices = Annotated[Integers, np.dtype(("i8", (SIDE,)))]
@@ -22,6 +23,7 @@ Marks = Annotated[Flags, np.dtype(("u1", (SIDE,)))]  # Numba has no array of boo
 ByPart = Annotated[Integers, np.dtype(("i2", (MAX_PARTS,)))]
 ByLevel = Annotated[Flags, np.dtype(("u1", (MAX_LEVELS,)))]
 Matrix = Annotated[Floats, np.dtype(("f8", (SIDE, SIDE)))]
+Table = Annotated[Floats, np.dtype(("f8", (TABLE_SIZE,)))]  # used up to its record's `table_size`
 TileColumn = Annotated[Floats, np.dtype(("f8", (TILE_STRIDE,)))]
 TileColumns = Annotated[Floats, np.dtype(("f8", (SIDE, TILE_STRIDE)))]
 

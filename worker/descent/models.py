@@ -2,7 +2,9 @@
 
 from pente.model.layout import Floats
 from pente.model.records import MODEL_ROWS
+from worker.descent import statistics
 from worker.descent.jit import inlined, kernel
+from worker.descent.request import CLASSICAL
 from worker.descent.scaling import Scaling
 from worker.descent.state import State
 
@@ -41,3 +43,11 @@ def write(model: Floats, state: State) -> None:
         row, size = model[_DIRECTIONS + k], 1.0 if k < factor.rank else 1 / factor.leeway[k]
         for j in range(count):
             row[_slot(scaling, j)] = size * factor.inverse[k, j]
+    if state.request.standard_errors != CLASSICAL:
+        # Without a sandwich, the errors are zero or undefined.
+        root = state.sandwich.root if state.has_sandwich else factor.inverse
+        size = 1.0 if state.has_sandwich else statistics.noise(state)
+        for k in range(factor.rank):
+            row = model[_DIRECTIONS + scaling.first_slope + scaling.terms + k]
+            for j in range(count):
+                row[_slot(scaling, j)] = size * root[k, j]

@@ -17,12 +17,12 @@ from pente.model.records import (
     STALLED,
     UNDETERMINED,
 )
-from worker.descent import comparison, outliers, units
+from worker.descent import comparison, statistics, units
 from worker.descent.jit import kernel, spliced
 from worker.descent.linalg.arithmetic import EPSILON, fill, set_point
 from worker.descent.state import State
 
-_DESCENT, _EXACT, _STANDARD_ERROR, _STANDING = range(len(ESTIMATES))
+_DESCENT, _EXACT, _STANDARD_ERROR, _STANDING, _VIF = range(len(ESTIMATES))
 
 
 @kernel
@@ -35,8 +35,7 @@ def write(summary: Summary, estimates: Floats, baselines: Floats, state: State) 
     summary.outcome = FITTED if _is_representable(estimates[_EXACT], state) else OUT_OF_RANGE
     _write_descent(summary, state)
     _write_verdict(summary, estimates, state)
-    _write_statistics(summary, estimates[_STANDARD_ERROR], state)
-    _write_outlier(summary, state)
+    statistics.write(summary, estimates[_STANDARD_ERROR], estimates[_VIF], state)
     _write_standing(estimates, state)
     _write_baselines(baselines, state)
     if summary.unresolved:
@@ -102,37 +101,6 @@ def _write_verdict(summary: Summary, estimates: Floats, state: State) -> None:
 
 
 @spliced
-def _write_statistics(summary: Summary, errors: Floats, state: State) -> None:
-    factor, scaling, sizes = state.factor, state.scaling, state.yardsticks
-    diagnostics, freedom = state.total.diagnostics, summary.rows - factor.rank
-    squares = state.exact.squares if state.exact.is_resolved else math.nan
-    share = squares / factor.total_weight / factor.spread[factor.parameters] ** 2
-    share = 1.0 if share > 1 or factor.rank <= scaling.first_slope else share
-    summary.unexplained = share if sizes.y_varies else math.nan
-    variance = squares / freedom if freedom > 0 else math.nan
-    deviation = math.sqrt(variance) / math.sqrt(scaling.weight_scale)
-    summary.residual_sd = math.ldexp(deviation, scaling.y_exponent)
-    summary.durbin_watson = diagnostics.squared_differences / squares if squares else math.nan
-    largest = abs(diagnostics.worst.residual) if squares > 0 else squares
-    summary.max_abs_residual = math.ldexp(largest, scaling.y_exponent)
-    summary.noise = math.sqrt(variance / factor.total_weight)
-    if state.penalty.has_ridge:
-        summary.noise = math.nan
-    units.write_plain(errors, sizes.sensitivity, summary.noise, scaling)
-
-
-@spliced
-def _write_outlier(summary: Summary, state: State) -> None:
-    total, scaling, factor = state.total, state.scaling, state.factor
-    summary.outlier_row = summary.outlier_input = math.nan
-    summary.outlier_value = summary.outlier_residual = math.nan
-    outliers.name_in_columns(summary, total.crowds, scaling, total.ranges, factor)
-    if math.isnan(summary.outlier_row) and state.exact.is_resolved:
-        worst = total.diagnostics.worst
-        outliers.name_in_residuals(summary, worst, state.exact.squares, scaling, factor)
-
-
-@spliced
 def _write_standing(estimates: Floats, state: State) -> None:
     """Mark the coefficients that change along a direction in which the fit does not.
 
@@ -150,7 +118,8 @@ def _write_standing(estimates: Floats, state: State) -> None:
         for j in range(count):
             if abs(plain.high[j]) > factor.leeway[position] * state.yardsticks.sensitivity[j]:
                 place = scaling.place[j]
-                standing[place], estimates[_STANDARD_ERROR, place] = UNDETERMINED, math.nan
+                standing[place] = UNDETERMINED
+                estimates[_STANDARD_ERROR, place] = estimates[_VIF, place] = math.nan
 
 
 @spliced

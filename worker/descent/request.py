@@ -8,8 +8,8 @@ import numpy as np
 
 from pente.model.jobs import Spec
 from pente.model.layout import Record, dtype_of
-from pente.model.terms import Terms
-from pente.options import MAX_HISTORY, METHODS, Options, declared
+from pente.model.terms import Y_TRANSFORMS, Terms
+from pente.options import MAX_HISTORY, METHODS, STANDARD_ERRORS, Options, declared
 from worker.descent.fields import ByPart, Indices, Vector
 
 GRADIENT_DESCENT = METHODS.index("gradient_descent")
@@ -18,7 +18,8 @@ MOMENTUM = METHODS.index("momentum")
 LINE_SEARCH = METHODS.index("line_search")
 CONJUGATE_GRADIENT = METHODS.index("conjugate_gradient")
 
-
+CLASSICAL, HC0, HC1, HC2, HC3, HAC, CLUSTER = range(len(STANDARD_ERRORS))
+_, LOG, LOG10, LOG1P, SQRT = range(len(Y_TRANSFORMS))
 NOT_PLAIN = -2
 
 
@@ -49,10 +50,15 @@ class Request(Record):
     """A field that is named after one of the `Options` is filled from it, with NaN for None."""
 
     features: int  # the inputs before y
-    weighted: bool  # whether a weight follows y
+    weighted: bool  # whether a weight follows y, before any cluster's code
     terms: TermTable
     fit_intercept: bool
     l2: float
+    y_transform: int
+
+    standard_errors: int
+    hac_lags: float
+    confidence: float
 
     method: int
     standardize: bool
@@ -72,6 +78,7 @@ _ASKED = [option for option in declared(Options) if option.name in (dtype_of(Req
 def fill(request: Any, spec: Spec) -> None:
     request["features"], request["weighted"] = len(spec.features), spec.weighted
     request["terms"] = _term_table(spec.terms)
+    request["y_transform"] = Y_TRANSFORMS.index(spec.terms.y_transform)
     is_single = spec.kind == "fit"
     request["history_density"] = history_density(spec.options.max_iterations) * is_single
     for option in _ASKED:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pente.model.datasets import count_held_out
 from pente.model.jobs import Spec
 from pente.model.layout import Floats, Integers, Records, dtype_of
 from pente.model.records import ESTIMATES, Slice, history_width
@@ -16,9 +17,9 @@ from pente.options import MAX_HISTORY
 from worker.descent import checkpoints, request, stages
 from worker.descent.state import MERGE_ONE, READ_ALL, READ_ONE, REANCHOR, SHARE_OUT, START, State
 
-# Given a row's number, returns the block that holds it (an input to a row: the features, y, then
-# any weights) and the number of that block's first row. A dataset that spans blocks must be cut at
-# multiples of `records.TILE` rows.
+# Given a row's number, returns the block that holds it (an input to a row: the features, y, any
+# weight, any cluster's code) and the number of that block's first row. A dataset that spans blocks
+# must be cut at multiples of `records.TILE` rows.
 BlockReader = Callable[[int], tuple[Floats, int]]
 
 _BUDGET = 2_000_000  # nanoseconds of work between looks at the clock
@@ -41,6 +42,8 @@ class Work:
     spec: Spec
     offsets: Integers
     read_block: BlockReader
+    # How many of each dataset's last rows are not fitted. With none, `holdout`'s fraction decides.
+    held_out: Integers | None = None
     done: int = 0  # how many of the datasets have their results already
     may_share: bool = False  # whether a slice may end by naming `segments` for `read_segment`
 
@@ -69,12 +72,13 @@ class _Run:
             models,
             self.history,
         )
+        self._rows = work.offsets, _held_out(work)
         self.block, self._first_row = _NO_BLOCK, 0
 
     def advance(self, role: int) -> int:
         self.state["role"] = role
         return stages.advance(
-            self.memory, self.block, self._first_row, self.work.offsets, *self._outputs, _BUDGET
+            self.memory, self.block, self._first_row, *self._rows, *self._outputs, _BUDGET
         )
 
     def fetch(self, row: int) -> None:
@@ -136,6 +140,12 @@ def read_segment(work: Work, checkpoint: bytes, number: int) -> bytes:
     return checkpoints.save_segment(run.memory, run.side, number == 0)
 
 
+def _held_out(work: Work) -> Integers:
+    if work.held_out is not None:
+        return work.held_out
+    return count_held_out(np.diff(work.offsets), work.spec.options.holdout)
+
+
 def _segments_left(progress: Any) -> range:
     size = int(progress["segment_rows"])
     return range(progress["cursor"] // size, -(-progress["rows"] // size))[:_SHARED_AT_ONCE]
@@ -158,7 +168,7 @@ def _progress(state: Any) -> dict[str, float]:
     passes_share = 0.9 if progress["rows"] > 100_000 else 0.0
     if progress["stage"] < REANCHOR:
         # Most fits need three passes. Each further one halves what is left.
-        passes = float(progress["passes_done"] + progress["cursor"] / max(progress["rows"], 1))
+        passes = float(progress["passes_done"] + progress["cursor"] / max(progress["end_row"], 1))
         share = 0.8 * passes / 3 if passes <= 3 else 1 - 0.2 * 0.5 ** (passes - 3)
         return {"fraction": passes_share * share}
     iterate, exponent = state["descent"]["iterate"], state["scaling"]["y_exponent"]

@@ -18,23 +18,29 @@ from worker.descent import (
     penalty,
     reading,
     report,
+    sandwich,
     scaling,
+    statistics,
     units,
     yardsticks,
 )
 from worker.descent.jit import entry_point, spliced
+from worker.descent.linalg import student
 from worker.descent.linalg.arithmetic import add_multiple, copy_point, norm
-from worker.descent.passes import residuals
+from worker.descent.passes import residuals, scores
+from worker.descent.request import CLASSICAL, HAC
 from worker.descent.solvers import coordinates, driver, exact, spectrum
 from worker.descent.solvers.stopping import END_CYCLE, GO_ON
 from worker.descent.state import (
     DESCEND,
     GRAM,
+    HOLDOUT,
     MERGE_ONE,
     RANGES,
     READ_ONE,
     REANCHOR,
     REFINE,
+    SCORES,
     SHARE_OUT,
     START,
     TRIANGLE,
@@ -43,6 +49,7 @@ from worker.descent.state import (
 )
 
 PAUSED, FINISHED, SHAREABLE, SEGMENT_READ = -1, -2, -3, -4
+_SOLVED = -1  # in place of a stage
 
 # The largest variance inflation at which Cholesky's factor is used: it then keeps 12 digits.
 _MAX_INFLATION = 1e4
@@ -51,7 +58,6 @@ _MAX_INFLATION = 1e4
 @spliced
 def _after_ranges(state: State) -> int:
     scaling.choose(state.scaling, state.request, state.total.ranges)
-    state.progress.segment_rows = reading.segment_rows(state.scaling.parameters + 1)
     penalty.choose(state.penalty, state.scaling, state.request.l2)
     return GRAM
 
@@ -83,10 +89,50 @@ def _after_refinement(state: State) -> int:
         return REFINE
     sizes.dwarfs_rows = outliers.dwarfs_rows(state.total.crowds, state.scaling, found)
     if solution.is_resolved and not sizes.is_perfect:
-        return DESCEND
+        return _SOLVED
     # The residuals are next to nothing beside the whole dataset. They may not be for each row.
     units.uncentre(state.probe, state.scratch.point, state.scaling)
     return VERIFY
+
+
+@spliced
+def _after_solution(state: State) -> int:
+    """The exact solution is final. Begin the pass for robust errors, if they have a meaning."""
+    request, found = state.request, state.factor
+    if found.rank < found.parameters:
+        state.exact.is_resolved &= not outliers.hides_rows(state.total.crowds, state.scaling, found)
+    copy_point(state.probe, state.exact.point, found.parameters)
+    state.has_sandwich = request.standard_errors != CLASSICAL and statistics.noise(state) > 0
+    if not state.has_sandwich:
+        return HOLDOUT
+    highest = int(state.total.ranges.highest_cluster)
+    sandwich.begin(state.sandwich, request, found, state.progress.rows, highest)
+    return SCORES
+
+
+@spliced
+def _after_scores(state: State) -> int:
+    robust, sums, found, rows = (
+        state.sandwich,
+        state.total.scores,
+        state.factor,
+        state.progress.rows,
+    )
+    clusters = scores.finish(sums, robust.sweep, found, rows, state.tile, state.scratch.lapack)
+    state.is_tile_whole &= robust.sweep.kind < HAC
+    if sandwich.add_sweep(robust, sums, clusters, found):
+        return SCORES
+    sandwich.finish(robust, found, state.scaling.first_slope, state.probe, rows, state.scratch)
+    return HOLDOUT
+
+
+@spliced
+def _begin_holdout(state: State) -> None:
+    intervals, freedom = state.intervals, float(statistics.test_freedom(state))
+    intervals.residual_variance = statistics.residual_variance(state)
+    intervals.critical_value = math.nan
+    if statistics.noise(state) >= 0 and freedom > 0:
+        intervals.critical_value = student.critical_value(freedom, state.request.confidence)
 
 
 @spliced
@@ -97,7 +143,6 @@ def _begin_descent(state: State) -> None:
         descent, state.request, state.progress.rows, found, columns, state.yardsticks, scratch
     )
     if found.rank < count:
-        solution.is_resolved &= not outliers.hides_rows(state.total.crowds, columns, found)
         coordinates.shorten(solution.point, frame, found, columns, scratch)
     state.progress.estimated_iterations = math.nan
     if not math.isnan(descent.rates.learning_rate):
@@ -123,14 +168,21 @@ def _after_pass(state: State) -> int:
         residuals.finish(downhill, state.total.residuals, state.factor, state.penalty, state.probe)
         driver.reanchor(state.descent, downhill, state.factor, state.scaling, state.scratch)
         return DESCEND
-    if stage == VERIFY:
-        state.exact.is_resolved = state.total.misfits.count == 0
-    else:
+    following = DESCEND
+    if stage == REFINE:
         following = _after_refinement(state)
-        if following != DESCEND:
-            return following
-    _begin_descent(state)
-    return DESCEND
+    elif stage == VERIFY:
+        state.exact.is_resolved, following = state.total.misfits.count == 0, _SOLVED
+    elif stage == SCORES:
+        following = _after_scores(state)
+    if following == _SOLVED:
+        following = _after_solution(state)
+    if following == HOLDOUT and state.progress.held_out:
+        _begin_holdout(state)
+    elif following in (HOLDOUT, DESCEND):
+        _begin_descent(state)
+        following = DESCEND
+    return following
 
 
 @entry_point(
@@ -138,6 +190,7 @@ def _after_pass(state: State) -> int:
         from_dtype(dtype_of(State))[::1],
         types.Array(types.float64, 2, "C", readonly=True),
         types.int64,
+        types.Array(types.int64, 1, "C", readonly=True),
         types.Array(types.int64, 1, "C", readonly=True),
         from_dtype(SUMMARY)[:],
         types.float64[:, :, :],
@@ -152,6 +205,7 @@ def advance(
     block: Floats,
     first_row: int,
     offsets: Integers,
+    held_out: Integers,
     summaries: Records,
     estimates: Floats,
     baselines: Floats,
@@ -168,16 +222,15 @@ def advance(
     width = estimates.shape[2]
     step_cost = 30 + width**2 // 2
     while progress.dataset < len(offsets) - 1:
-        dataset = progress.dataset
+        dataset, is_new_pass = progress.dataset, False
         if budget <= 0:
             return PAUSED
         if progress.stage == START:
-            progress.rows = offsets[dataset + 1] - offsets[dataset]
-            progress.segment_rows = reading.segment_rows(state.request.features + 1)
-            progress.cursor = progress.passes_done = 0
-            state.is_tile_whole = False
+            progress.held_out, progress.passes_done = held_out[dataset], 0
+            progress.rows = offsets[dataset + 1] - offsets[dataset] - progress.held_out
+            state.is_tile_whole = state.has_sandwich = False
             if progress.rows:
-                progress.stage = RANGES
+                progress.stage, is_new_pass = RANGES, True
             else:
                 summaries[dataset].outcome = REJECTED
                 progress.dataset += 1
@@ -190,13 +243,13 @@ def advance(
             budget -= step_cost * (1 + steps)
             if descent.verdict == END_CYCLE:
                 factor.reduce(state.probe, state.factor, descent.anchor.point)
-                progress.stage = REANCHOR
+                progress.stage, is_new_pass = REANCHOR, True
             elif descent.verdict != GO_ON:
                 report.write(summaries[dataset], estimates[dataset], baselines[dataset], state)
                 models.write(predictors[dataset], state)
                 progress.dataset, progress.stage = dataset + 1, START
         else:
-            rows_left = progress.rows - progress.cursor
+            rows_left = progress.end_row - progress.cursor
             if state.role == MERGE_ONE:  # whose sums another worker has found
                 progress.cursor += min(progress.segment_rows, rows_left)
                 budget = 0
@@ -213,7 +266,9 @@ def advance(
                 if state.role == READ_ONE:
                     return SEGMENT_READ
                 reading.merge_segment(state)
-            if progress.cursor == progress.rows:
-                progress.cursor, progress.passes_done = 0, progress.passes_done + 1
-                progress.stage = _after_pass(state)
+            if progress.cursor == progress.end_row:
+                progress.passes_done += 1
+                progress.stage, is_new_pass = _after_pass(state), True
+        if is_new_pass:
+            reading.prepare_pass(state)
     return FINISHED

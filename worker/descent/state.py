@@ -5,12 +5,15 @@ from worker.descent.factor import Factor
 from worker.descent.fields import Point
 from worker.descent.passes.crowds import Crowds
 from worker.descent.passes.diagnostics import Diagnostics
+from worker.descent.passes.holdout import Holdout, Intervals
 from worker.descent.passes.misfits import Misfits
 from worker.descent.passes.ranges import Ranges
 from worker.descent.passes.reduction import Reduction
 from worker.descent.passes.residuals import Residuals
+from worker.descent.passes.scores import Scores
 from worker.descent.penalty import Penalty
 from worker.descent.request import Request
+from worker.descent.sandwich import Sandwich
 from worker.descent.scaling import Scaling
 from worker.descent.scratch import Scratch
 from worker.descent.solvers.driver import Descent
@@ -19,7 +22,7 @@ from worker.descent.tiles import Tile
 from worker.descent.yardsticks import Yardsticks
 
 # A dataset's stages. All from `RANGES` to `REANCHOR` are passes over its rows.
-START, RANGES, GRAM, TRIANGLE, REFINE, VERIFY, REANCHOR, DESCEND = range(8)
+START, RANGES, GRAM, TRIANGLE, REFINE, VERIFY, SCORES, HOLDOUT, REANCHOR, DESCEND = range(10)
 
 
 # What a call of the kernels is to do about a pass of several segments.
@@ -29,8 +32,11 @@ READ_ALL, SHARE_OUT, READ_ONE, MERGE_ONE = range(4)
 class Progress(Record):
     dataset: int  # its number in the chunk
     stage: int
-    rows: int
+    rows: int  # that are fitted
+    held_out: int  # rows that follow those
     cursor: int  # the next row that the current pass will read
+    first_row: int  # of the current pass
+    end_row: int
     segment_rows: int
     passes_done: int
     estimated_iterations: float
@@ -45,6 +51,8 @@ class Sums(Record):
     diagnostics: Diagnostics
     crowds: Crowds
     misfits: Misfits
+    scores: Scores
+    holdout: Holdout
 
 
 class State(Record):
@@ -61,6 +69,9 @@ class State(Record):
     factor: Factor
     yardsticks: Yardsticks
     exact: Exact
+    has_sandwich: bool
+    sandwich: Sandwich
+    intervals: Intervals
     descent: Descent
     tile: Tile
     is_tile_whole: bool  # whether `tile` holds all the dataset's rows, ready for another pass

@@ -7,6 +7,7 @@ from worker.descent.fields import TileColumn, TileColumns
 from worker.descent.jit import kernel
 from worker.descent.linalg.arithmetic import assign, fill, two_product, two_sum
 from worker.descent.linalg.instructions import fma
+from worker.descent.linalg.lapack import Lapack, transform
 from worker.descent.request import TermTable
 from worker.descent.scaling import Scaling
 
@@ -20,6 +21,8 @@ class Tile(Record):
 
     # What a pass works out from those.
     weighted_z: TileColumns
+    whitened: TileColumns
+    is_usable: TileColumn
     residual: TileColumn
     residual_low: TileColumn
     temporary: TileColumn
@@ -123,3 +126,18 @@ def weigh(tile: Tile, columns: int) -> None:
         target, values = tile.weighted_z[column], tile.z[column]
         for i in range(tile.rows):
             target[i] = values[i] * tile.roots[i]
+
+
+@kernel
+def whiten(tile: Tile, moves: Floats, count: int, parameters: int, lapack: Lapack) -> None:
+    """Fill `whitened` with what each of `count` working moves does to the rows' fit."""
+    transform(tile.whitened, moves, tile.z, count, parameters, tile.rows, lapack)
+
+
+@kernel
+def sum_squares(target: Floats, tile: Tile, count: int) -> None:
+    """Each row's sum of squares over the first `count` whitened columns."""
+    fill(target, 0.0, tile.rows)
+    for k in range(count):
+        for i in range(tile.rows):
+            target[i] += tile.whitened[k, i] ** 2

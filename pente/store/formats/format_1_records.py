@@ -34,13 +34,17 @@ def read_results(stored: bytes, spec: Spec, end_mark: int) -> tuple[Records, int
     results = np.ones(
         len(old),
         [
-            ("summary", [*_SUMMARY, ("noise", "<f8"), ("parameters", "<i8")]),
+            (
+                "summary",
+                [*_SUMMARY, ("noise", "<f8"), ("parameters", "<i8"), ("test_freedom", "<i8")],
+            ),
             ("estimates", estimates),
         ],
     )
     # A model's `directions` had the noise multiplied in, so here it stays 1.
     results["summary"][[name for name, _ in _SUMMARY]] = old["summary"]
     results["summary"]["parameters"] = spec.parameters
+    results["summary"]["test_freedom"] = old["summary"]["rows"] - old["summary"]["rank"]
     results["estimates"] = old["estimates"]
     return results, old.nbytes
 

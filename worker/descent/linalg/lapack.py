@@ -1,4 +1,4 @@
-"""The three BLAS and LAPACK routines that kernels call, from SciPy's build.
+"""The few BLAS and LAPACK routines that kernels call, from SciPy's build.
 
 They are bound by symbol name, because a kernel that holds an address cannot be cached. Fortran
 sees each matrix transposed: its lower triangle is the upper one here.
@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from pente.model.layout import Floats, Record
 from worker.descent.fields import SIDE, Matrix, Vector
 from worker.descent.jit import kernel
-from worker.descent.linalg.arithmetic import dot
+from worker.descent.linalg.arithmetic import combine, dot
 
-_LOWER, _TRANSPOSE, _NO_VECTORS = b"LTN"
+_LOWER, _TRANSPOSE, _NO = b"LTN"
 _BLAS_FROM = 8  # vectors; below this, the call costs more than the products
 
 
@@ -26,7 +26,7 @@ class Lapack(Record):
 
     integers: Annotated[NDArray[np.int32], np.dtype(("i4", (8,)))]
     letters: Annotated[NDArray[np.uint8], np.dtype(("u1", (8,)))]
-    one: Annotated[Floats, np.dtype(("f8", (1,)))]
+    one_and_zero: Annotated[Floats, np.dtype(("f8", (2,)))]
     eigenvalues: Vector
     reflectors: Matrix
     work: Matrix
@@ -39,6 +39,7 @@ def _bind(library: str, name: str, arguments: int) -> Any:
 
 
 _dsyrk = _bind("blas", "dsyrk", 10)
+_dgemm = _bind("blas", "dgemm", 13)
 _dtpqrt = _bind("lapack", "dtpqrt", 12)
 _dsyev = _bind("lapack", "dsyev", 9)
 
@@ -53,11 +54,40 @@ def add_products(sums: Floats, vectors: Floats, count: int, length: int, lapack:
         return
     sizes = lapack.integers
     sizes[0], sizes[1], sizes[2], sizes[3] = count, length, vectors.shape[1], SIDE
-    lapack.letters[0], lapack.letters[1], lapack.one[0] = _LOWER, _TRANSPOSE, 1.0
-    numbers, letters, one = sizes.ctypes.data, lapack.letters.ctypes.data, lapack.one.ctypes.data
+    lapack.letters[0], lapack.letters[1], lapack.one_and_zero[0] = _LOWER, _TRANSPOSE, 1.0
+    numbers, letters, one = (
+        sizes.ctypes.data,
+        lapack.letters.ctypes.data,
+        lapack.one_and_zero.ctypes.data,
+    )
     _dsyrk(
         letters, letters + 1, numbers, numbers + 4,
         one, vectors.ctypes.data, numbers + 8, one, sums.ctypes.data, numbers + 12,
+    )  # fmt: skip
+
+
+@kernel
+def transform(
+    target: Floats,
+    matrix: Floats,
+    vectors: Floats,
+    rows: int,
+    count: int,
+    length: int,
+    lapack: Lapack,
+) -> None:
+    """Set each of the target's rows to the vectors, combined by that row of the matrix."""
+    if count < _BLAS_FROM:
+        for k in range(rows):
+            combine(target[k], vectors, matrix[k], count, length)
+        return
+    sizes, constants = lapack.integers, lapack.one_and_zero
+    sizes[0], sizes[1], sizes[2], sizes[3], sizes[4] = length, rows, count, vectors.shape[1], SIDE
+    lapack.letters[0], constants[0], constants[1] = _NO, 1.0, 0.0
+    numbers, no, one = sizes.ctypes.data, lapack.letters.ctypes.data, constants.ctypes.data
+    _dgemm(
+        no, no, numbers, numbers + 4, numbers + 8, one, vectors.ctypes.data, numbers + 12,
+        matrix.ctypes.data, numbers + 16, one + 8, target.ctypes.data, numbers + 12,
     )  # fmt: skip
 
 
@@ -80,7 +110,7 @@ def largest_eigenvalue(upper: Floats, size: int, lapack: Lapack) -> float:
     """Of the symmetric matrix with this upper triangle, which is lost."""
     sizes = lapack.integers
     sizes[0], sizes[1], sizes[2] = size, SIDE, 64 * SIDE
-    lapack.letters[0], lapack.letters[1] = _NO_VECTORS, _LOWER
+    lapack.letters[0], lapack.letters[1] = _NO, _LOWER
     numbers, letters = sizes.ctypes.data, lapack.letters.ctypes.data
     _dsyev(
         letters, letters + 1, numbers, upper.ctypes.data, numbers + 4,

@@ -7,7 +7,7 @@ from worker.descent.fields import ByLevel, Vector
 from worker.descent.jit import inlined, kernel
 from worker.descent.linalg.arithmetic import fill
 from worker.descent.linalg.instructions import accumulate, larger, smaller
-from worker.descent.request import Request
+from worker.descent.request import CLUSTER, Request
 
 
 class Ranges(Record):
@@ -19,6 +19,8 @@ class Ranges(Record):
     has_level: ByLevel
     largest_weight: float
     relative_weight: float  # the total weight over the largest, which cannot overflow
+    log_weights: float  # their sum
+    highest_cluster: float
 
 
 @kernel
@@ -30,6 +32,7 @@ def begin(ranges: Ranges, request: Request) -> None:
     for level in range(levels):
         ranges.has_level[level] = False
     ranges.largest_weight = ranges.relative_weight = 0.0
+    ranges.log_weights = ranges.highest_cluster = 0.0
 
 
 @kernel
@@ -48,8 +51,13 @@ def add_tile(
             total = accumulate(total, shares[i])
         for i in range(count):
             shares[i] *= 1 / total
+            ranges.log_weights += math.log(weights[i])
     else:
         fill(shares, 1 / total, count)
+    if request.standard_errors == CLUSTER:
+        codes = block[len(block) - 1][start:]
+        for i in range(count):
+            ranges.highest_cluster = larger(ranges.highest_cluster, codes[i])
     share = _add_weight(ranges, largest, total)
     for source in range(request.features + 1):
         values = block[source][start:]
@@ -67,6 +75,8 @@ def add_tile(
 @kernel
 def merge(ranges: Ranges, later: Ranges, request: Request) -> None:
     share = _add_weight(ranges, later.largest_weight, later.relative_weight)
+    ranges.log_weights += later.log_weights
+    ranges.highest_cluster = max(ranges.highest_cluster, later.highest_cluster)
     for level in range(request.terms.all_levels):
         ranges.has_level[level] |= later.has_level[level]
     for j in range(request.features + 1):

@@ -1,0 +1,109 @@
+"""Write the statistics of a finished dataset's exact solution."""
+
+import math
+
+from pente.model.figures import Summary
+from pente.model.layout import Floats
+from worker.descent import outliers, units
+from worker.descent.jit import inlined, kernel, spliced
+from worker.descent.linalg.arithmetic import dot, fill
+from worker.descent.request import CLUSTER
+from worker.descent.state import State
+
+
+@inlined
+def residual_variance(state: State) -> float:
+    """Of a row whose working weight is 1, in y's working scale."""
+    freedom = state.progress.rows - state.factor.rank
+    return state.exact.squares / freedom if freedom > 0 and state.exact.is_resolved else math.nan
+
+
+@inlined
+def noise(state: State) -> float:
+    """What turns the factor's inverse into classical standard errors."""
+    has_errors = not state.penalty.has_ridge
+    return (
+        math.sqrt(residual_variance(state) / state.factor.total_weight) if has_errors else math.nan
+    )
+
+
+@inlined
+def test_freedom(state: State) -> int:
+    """The degrees of freedom of tests and intervals."""
+    if state.has_sandwich and state.request.standard_errors == CLUSTER:
+        return state.sandwich.clusters - 1
+    return state.progress.rows - state.factor.rank
+
+
+@kernel
+def write(summary: Summary, errors: Floats, inflations: Floats, state: State) -> None:
+    factor, scaling, sizes = state.factor, state.scaling, state.yardsticks
+    diagnostics, rows = state.total.diagnostics, state.progress.rows
+    squares = state.exact.squares if state.exact.is_resolved else math.nan
+    share = squares / factor.total_weight / factor.spread[factor.parameters] ** 2
+    share = 1.0 if share > 1 or factor.rank <= scaling.first_slope else share
+    summary.unexplained = share if sizes.y_varies else math.nan
+    deviation = math.sqrt(residual_variance(state)) / math.sqrt(scaling.weight_scale)
+    summary.residual_sd = math.ldexp(deviation, scaling.y_exponent)
+    summary.durbin_watson = diagnostics.squared_differences / squares if squares else math.nan
+    largest = abs(diagnostics.worst.residual) if squares > 0 else squares
+    summary.max_abs_residual = math.ldexp(largest, scaling.y_exponent)
+    # -n/2 (1 + log(2 pi RSS / n)) + sum(log w) / 2, with the scales taken out of the logarithm.
+    scales = 2 * scaling.y_exponent * math.log(2) - math.log(scaling.weight_scale)
+    misfit = rows * (1 + math.log(2 * math.pi * squares / rows) + scales)
+    likelihood = (state.total.ranges.log_weights - misfit) / 2
+    summary.log_likelihood = math.nan if state.penalty.has_ridge else likelihood
+
+    summary.noise, summary.test_freedom = noise(state), test_freedom(state)
+    summary.robust_f = state.sandwich.f_statistic if state.has_sandwich else math.nan
+    plain, size = sizes.sensitivity, summary.noise
+    if state.has_sandwich:
+        plain, size = state.scratch.vector, 1.0
+        units.plain_norms(plain, state.sandwich.root, factor.rank, scaling, state.scratch.point)
+    units.write_plain(errors, plain, size, scaling)
+    _write_inflations(inflations, state)
+    _write_outlier(summary, state)
+    _write_holdout(summary, state)
+
+
+@spliced
+def _write_inflations(inflations: Floats, state: State) -> None:
+    """Each slope's variance, over what it would be were its column unrelated to the others."""
+    factor, scaling, column = state.factor, state.scaling, state.scratch.point
+    count = factor.parameters
+    fill(inflations, math.nan, len(inflations))
+    for j in range(scaling.first_slope, 0 if state.penalty.has_ridge else count):
+        variance = factor.spread[j] ** 2
+        if scaling.is_shifted and scaling.power[j] > 1:  # that of the plain power
+            fill(column.high, 0.0, count)
+            fill(column.low, 0.0, count)
+            column.high[j], variance = 1.0, 0.0
+            units.translate(column, scaling, 1.0)
+            for k in range(1, factor.rank):
+                variance += dot(factor.r[k][1:], column.high[1:], count - 1) ** 2
+        inflations[scaling.place[j]] = variance * state.yardsticks.sensitivity[j] ** 2
+
+
+@spliced
+def _write_outlier(summary: Summary, state: State) -> None:
+    total, scaling, factor = state.total, state.scaling, state.factor
+    summary.outlier_row = summary.outlier_input = math.nan
+    summary.outlier_value = summary.outlier_residual = math.nan
+    outliers.name_in_columns(summary, total.crowds, scaling, total.ranges, factor)
+    if math.isnan(summary.outlier_row) and state.exact.is_resolved:
+        worst = total.diagnostics.worst
+        outliers.name_in_residuals(summary, worst, state.exact.squares, scaling, factor)
+
+
+@spliced
+def _write_holdout(summary: Summary, state: State) -> None:
+    holdout = state.total.holdout
+    summary.holdout_rows = holdout.rows if state.progress.held_out else 0
+    rows = summary.holdout_rows if summary.holdout_rows else math.nan
+    summary.holdout_rmse = math.sqrt(holdout.squared_errors / rows) / holdout.unit
+    summary.holdout_mae = holdout.absolute_errors / rows / holdout.unit
+    has_spread = rows > 0 and holdout.squared_deviations > 0
+    unexplained = holdout.squared_errors / holdout.squared_deviations if has_spread else math.nan
+    summary.holdout_r_squared = 1 - unexplained
+    has_intervals = not math.isnan(state.intervals.critical_value)
+    summary.holdout_coverage = holdout.covered / rows if has_intervals else math.nan

@@ -182,6 +182,16 @@ paths:
           maxLength: 1000
         required: false
       - in: query
+        name: ttl
+        description: Seconds to keep the job after it ends; 0 keeps it until it is deleted.
+        schema:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 4294967296
+        required: false
+      - in: query
         name: x
         description: Feature columns; `*` is every other column. Optional if there is just one.
         schema:
@@ -602,6 +612,16 @@ paths:
           - string
           - 'null'
           maxLength: 1000
+        required: false
+      - in: query
+        name: ttl
+        description: Seconds to keep the job after it ends; 0 keeps it until it is deleted.
+        schema:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 4294967296
         required: false
       - in: query
         name: x
@@ -2336,6 +2356,13 @@ components:
           - 'null'
           maxLength: 1000
           description: Your own text, echoed in the job.
+        ttl:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 4294967296
+          description: Seconds to keep the job after it ends; 0 keeps it until it is deleted.
         feature_names:
           type:
           - array
@@ -2490,6 +2517,13 @@ components:
           - 'null'
           maxLength: 1000
           description: Your own text, echoed in the job.
+        ttl:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 4294967296
+          description: Seconds to keep the job after it ends; 0 keeps it until it is deleted.
         feature_names:
           type:
           - array

@@ -131,6 +131,13 @@ class JobOptions:
         None, "Gets the ended job as a Standard Webhooks event.", placeholder="URL"
     )
     label: str | None = option(None, "Your own text, echoed in the job.")
+    ttl: int | None = option(
+        None,
+        "Seconds to keep the job after it ends; 0 keeps it until it is deleted.",
+        at_least=0,
+        at_most=2**32,
+        placeholder="SECONDS",
+    )
 
 
 @dataclass(frozen=True)

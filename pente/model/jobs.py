@@ -32,6 +32,9 @@ class Spec:
     place_name: str | None = None
     label: str | None = None
     webhook_url: str | None = None
+    ttl: int | None = None  # seconds to keep the ended job: 0 for ever, None for the default
+    dataset: str | None = None  # the ID of the stored dataset that has the rows
+    formula: str | None = None  # as the caller wrote it
 
     @property
     def terms(self) -> Terms:

@@ -26,7 +26,8 @@ def make_spec(
             "webhook_url must be an http or https URL on a host in PENTE_WEBHOOK_HOSTS.",
         )
     options = options_from(values, len(features))
-    spec = Spec(kind, options, features, label=values.get("label"), webhook_url=url, **more)
+    more |= {"label": values.get("label"), "webhook_url": url, "ttl": values.get("ttl")}
+    spec = Spec(kind, options, features, **more)
     if (repeated := first_repeat(spec.column_names)) is not None:
         raise invalid("/feature_names", f"Two features would be called {quoted(repeated)}.")
     return spec

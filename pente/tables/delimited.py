@@ -10,8 +10,10 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 
+import numpy as np
 import polars as pl
 
+from pente.model.layout import Integers
 from pente.model.refusals import Refusal, check_limit, check_size, invalid, quoted
 from pente.tables import extent, layout, numbers, scanning
 from pente.tables.counting import count_bytes, has_pair, most_cells
@@ -92,25 +94,32 @@ def _table(
     def every_cell() -> pl.LazyFrame:
         return scanning.every_cell(body, found, reading.settings)
 
+    parsed_rows = frame.height
+
     @cache
-    def breaks_above() -> pl.Series | None:
+    def breaks_above() -> Integers | None:
         """For each row, how many line breaks stand inside the cells above it."""
-        if b'"' in body:
+        if b'"' in body and _count_lines(body) > found.lines_above + parsed_rows:
             breaks = pl.sum_horizontal(pl.exclude("row").str.count_matches("\n", literal=True))
             with suppress(*_MALFORMED):  # in a column that is not in use
                 inside = every_cell().select(breaks).collect(engine="streaming").to_series()
-                return inside.cum_sum() - inside
+                return (inside.cum_sum() - inside).to_numpy()
         return None
 
-    def line(row: int) -> str:
-        breaks = breaks_above()
-        return f"Line {found.lines_above + row + (0 if breaks is None else breaks[row]) + 1}"
+    def lines(rows: Integers) -> Integers:
+        breaks, first = breaks_above(), np.int64(found.lines_above + 1)
+        return first + rows if breaks is None else first + rows + breaks[rows]
 
-    grid = extent.Grid(original, every_cell, line, signs)
+    grid = extent.Grid(original, every_cell, lambda row: f"Line {lines(np.array([row]))[0]}", signs)
     frame = extent.data_rows(frame, grid, columns, reading)
-    rows, clues = frame["row"], tuple(chain(*found.sample))
+    rows, clues = frame["row"].to_numpy(), tuple(chain(*found.sample))
     values, keys = split(frame, columns)
-    return Table(columns, values, keys, lambda n: line(rows[n]), clues, original.delimiter != ";")
+    assume_point = original.delimiter != ";"
+    return Table(columns, values, keys, lambda n: lines(rows[n]), "Line", clues, assume_point)
+
+
+def _count_lines(body: bytes) -> int:
+    return count_bytes(body, b"\n") + (not body.endswith(b"\n"))
 
 
 def _read_numbers(

@@ -61,9 +61,9 @@ def find(body: bytes, reading: Reading) -> Layout:
     head = stream.read(HEAD_BYTES).decode(errors="ignore")
     lines = head.split("\n", HEAD_LINES)[:HEAD_LINES]
     delimiters = _candidates(reading.delimiter, head)
-    if reading.header is not False:
+    if reading.header is not False and reading.named:
         wanted = {fold(name) for name in reading.named}
-        telltale = fold(reading.y.split("\n")[0].replace('"', ""))
+        telltale = fold(reading.named[0].split("\n")[0].replace('"', ""))
         for number, line in enumerate(lines):
             if telltale not in fold(line.replace('"', "")):
                 continue
@@ -71,7 +71,7 @@ def find(body: bytes, reading: Reading) -> Layout:
                 rows = _parse(lines, number, delimiter, _SAMPLE_ROWS)
                 if rows and rows[0].start == number and (names := _as_header(rows, wanted)):
                     return _layout(lines, delimiter, names, rows[0].end, rows[1:], reading)
-    # Either there is no header, or the caller is about to be told what it lacks.
+    # No column was named, or there is no header, or the caller is about to be told what it lacks.
     guesses = [(delimiter, _body_of(_parse(lines, 0, delimiter, 200))) for delimiter in delimiters]
     most = max(len(rows) for _, rows in guesses)
     delimiter, rows = next(guess for guess in guesses if len(guess[1]) >= 0.8 * most)

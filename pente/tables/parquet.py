@@ -62,7 +62,7 @@ def _table(body: bytes, file: Any, reading: Reading) -> Table:
     check_text(frame.get_columns(), reading.settings)
     values = side_by_side(frame[str(place)] for place in columns.numeric)
     keys = side_by_side(arrow_types.as_text(frame[str(place)]) for place in columns.group_by)
-    return Table(columns, values, keys, lambda row: f"Row {row + 1}")
+    return Table(columns, values, keys, lambda rows: rows + 1, "Row")
 
 
 def _polars_knows(zones: set[str]) -> bool:

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from pente.model.layout import Integers
 from pente.model.refusals import Refusal, check_limit, check_size, invalid, quoted
 from pente.options import ColumnOptions, ReadingOptions
 from pente.settings import Settings
@@ -23,7 +25,6 @@ class Reading(ColumnOptions, ReadingOptions):
     """The columns wanted, and the options that settle what a file leaves ambiguous."""
 
     settings: Settings
-    y: str
 
     @classmethod
     def from_query(cls, values: dict[str, Any], settings: Settings) -> "Reading":
@@ -45,8 +46,8 @@ class Reading(ColumnOptions, ReadingOptions):
     def named(self) -> list[str]:
         """Every column that the caller named."""
         features = [name for name in self.x or () if name != "*"]
-        weights = [] if self.weights is None else [self.weights]
-        return [self.y, *features, *weights, *(self.group_by or ())]
+        names = (self.y, *features, self.weights, *(self.group_by or ()))
+        return [name for name in names if name is not None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,11 +85,18 @@ class Table:
     columns: Columns
     values: pl.DataFrame
     keys: pl.DataFrame
-    locate: Callable[[int], str]  # where a row stands in the file, in words
+    places: Callable[[Integers], Integers]  # where these rows stand in the file, counting from 1
+    place_name: str  # what those count: "Line" or "Row"
     # Cells from the top of every column, whose numbers may show which marks the file uses.
     clues: tuple[str, ...] = ()
     # Whether 1.234 is a fraction if nothing says otherwise. With semicolons it may well not be.
     assume_point: bool = True
+    # For a piece of a longer table: what `cells` decided of each whole column, by its name.
+    habits: Mapping[str, Any] = field(default_factory=dict)
+
+    def locate(self, row: int) -> str:
+        """Where a row stands in the file, in words."""
+        return f"{self.place_name} {self.places(np.array([row]))[0]}"
 
 
 class NoSuchColumn(Refusal):
@@ -123,6 +131,8 @@ def choose_columns(names: list[str], reading: Reading) -> Columns:
             raise invalid(f"/{parameter}", f"{len(matches)} columns are called {quoted(name)}.")
         return matches[0]
 
+    if reading.y is None:
+        raise invalid("/y", "Name the column to predict, as `y`.")
     y = find("y", reading.y)
     weights = None if reading.weights is None else find("weights", reading.weights)
     group_by = list(dict.fromkeys(find("group_by", name) for name in reading.group_by or ()))

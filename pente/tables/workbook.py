@@ -153,7 +153,8 @@ def _table(grid: _Grid, found: Layout, columns: Columns, reading: Reading) -> Ta
             )
     values = side_by_side(_values(grid, place, kept, reading) for place in columns.numeric)
     keys = side_by_side(grid.column(place, "text", kept) for place in columns.group_by)
-    return Table(columns, values, keys, lambda n: locate(rows[n]), tuple(chain(*found.sample)))
+    places, clues = rows.to_numpy().astype(np.int64) + 1, tuple(chain(*found.sample))
+    return Table(columns, values, keys, places.__getitem__, "Row", clues)
 
 
 def _values(grid: _Grid, place: int, rows: slice | np.ndarray, reading: Reading) -> pl.Series:

@@ -19,6 +19,7 @@ from pente.options import MAX_COLUMNS
 Count = Annotated[int, Meta(gt=0, lt=2**50, description="a positive whole number")]
 Columns = Annotated[int, Meta(gt=0, le=MAX_COLUMNS, description=f"from 1 to {MAX_COLUMNS}")]
 Seconds = Annotated[int, Meta(gt=0, le=2**32, description=f"whole seconds, from 1 to {2**32}")]
+Duration = Annotated[float, Meta(gt=0, le=2**32, description="seconds, above 0")]
 Switch = Annotated[bool, Meta(description="true or false")]
 Names = tuple[str, ...]  # written with commas between
 LogLevel = Annotated[
@@ -47,6 +48,7 @@ class Settings:
 
     api_processes: Count = field(default_factory=lambda: min(usable_cores(), 4))
     worker_concurrency: Count = field(default_factory=usable_cores)
+    worker_stay_seconds: Duration = 60
     lease_seconds: Seconds = 8
     stall_seconds: Seconds = 30
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from pente.model.design import Design, from_json, polynomial
 from pente.model.layout import Records
 from pente.model.records import TILE, model_dtype, result_dtype
-from pente.model.terms import Terms, powers
-from pente.options import Options, column_names
+from pente.model.terms import Terms
+from pente.options import Options
 
 STATUSES = ("queued", "running", "succeeded", "failed", "canceled")
 FINAL_STATUSES = STATUSES[2:]
@@ -22,10 +23,10 @@ class Spec:
 
     kind: str
     options: Options
-    features: list[str]
+    features: list[str]  # the names of the design's inputs
     weighted: bool
     target: str = "y"
-    dates: list[str] = field(default_factory=list)  # which of those names were dates
+    dates: list[str] = field(default_factory=list)  # which of the table's columns were dates
     durations: list[str] = field(default_factory=list)  # and which were lengths of time
     group_by: list[str] = field(default_factory=list)
     # What a row's place in its source is called, such as "Line". JSON's rows have only an index.
@@ -35,10 +36,19 @@ class Spec:
     ttl: int | None = None  # seconds to keep the ended job: 0 for ever, None for the default
     dataset: str | None = None  # the ID of the stored dataset that has the rows
     formula: str | None = None  # as the caller wrote it
+    formula_design: str | None = None  # what that came to on this table, as JSON
+    weights: str | None = None  # the name of a table's column of weights
+    cluster: str | None = None  # and of its clusters
+
+    @property
+    def design(self) -> Design:
+        if self.formula_design is not None:
+            return from_json(self.formula_design)
+        return polynomial(tuple(self.features), self.target, self.options.degree)
 
     @property
     def terms(self) -> Terms:
-        return powers(len(self.features), self.options.degree)
+        return self.design.terms
 
     @property
     def columns(self) -> int:
@@ -72,7 +82,7 @@ class Spec:
 
     @property
     def column_names(self) -> list[str]:
-        return column_names(self.features, self.options.degree)
+        return self.design.column_names
 
     @property
     def units(self) -> dict[str, str]:
@@ -98,6 +108,8 @@ class Labels:
     keys: list[str]
     rows_dropped: list[int]
     errors: dict[str, dict[str, str]]
+    # Also by position: how many of the rows were dropped for each transform that was undefined.
+    undefined: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

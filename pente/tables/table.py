@@ -54,7 +54,7 @@ class Reading(ColumnOptions, ReadingOptions):
 class Columns:
     """A file's column names, and the places of those in use.
 
-    A reader needs only `names`, `numeric` (wanted as values), `group_by` (as text) and `used`.
+    A reader needs only `names`, `numeric` (wanted as values), `text` (as text) and `used`.
     """
 
     names: list[str]
@@ -66,6 +66,10 @@ class Columns:
     @property
     def numeric(self) -> list[int]:
         return [*self.x, self.y, *([] if self.weights is None else [self.weights])]
+
+    @property
+    def text(self) -> list[int]:
+        return self.group_by
 
     @property
     def used(self) -> list[int]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from pente.logs import log
 from pente.model.jobs import FINAL_STATUSES
-from pente.model.records import Slice
+from pente.model.records import FITTED, Slice
 from pente.store import failures
 from pente.store.connection import Unavailable
 from pente.store.contents import Contents, Gone
@@ -76,6 +76,7 @@ def _take_turn(task: Task, claim: Claim) -> Claim | None:
     queue, checkpoint, unsaved, worked = task.queue, claim.checkpoint, None, 0.0
     while ran := _run(queue, claim, checkpoint):
         done, seconds = ran
+        claim = replace(claim, done=claim.done + len(done.results))
         unsaved = done if unsaved is None else _joined(unsaved, done)
         checkpoint, worked = done.checkpoint, worked + seconds
         is_stopping = task.is_stopping()
@@ -106,14 +107,24 @@ def _let_others_pass(task: Task, seconds: float) -> None:
 def _run(queue: Queue, claim: Claim, checkpoint: bytes) -> tuple[Slice, float] | None:
     """One slice and the seconds that it took, or None if the job is gone."""
     spec, started = claim.spec, time.monotonic()
-    read_block = partial(Contents(queue.connection, claim.job_id, spec).block, claim.chunk)
-    work = Work(spec, claim.offsets, read_block, done=claim.done)
+    contents = Contents(queue.connection, claim.job_id, spec)
+    read_block = partial(contents.block, claim.chunk)
+    work = Work(spec, claim.offsets, read_block, claim.held_out, claim.done)
     seconds = SLICE_SECONDS + len(checkpoint) / _COPIED_BYTES_PER_SECOND
     try:
         done = _patiently(queue, partial(run_slice, work, checkpoint, seconds))
+        _patiently(queue, partial(_place_outliers, contents, claim, done))
     except Gone:
         return None
     return done, time.monotonic() - started
+
+
+def _place_outliers(contents: Contents, claim: Claim, done: Slice) -> None:
+    """The kernels count a dataset's rows after screening. Callers know them by their source."""
+    rows = done.results["summary"]["outlier_row"]
+    found = np.flatnonzero((rows >= 0) & (done.results["summary"]["outcome"] == FITTED))
+    if len(found):
+        rows[found] = contents.places(claim.chunk, claim.done + found, rows[found].astype(np.int64))
 
 
 def _joined(earlier: Slice, later: Slice) -> Slice:

@@ -17,9 +17,10 @@ _LEAST_CHUNK_COST = 4e6  # nanoseconds: a smaller chunk would cost more to hand 
 
 @dataclass(frozen=True, slots=True)
 class Datasets:
-    """Dataset i is rows `offsets[i]` to `offsets[i + 1]` of the features, y, then any weights.
+    """Dataset i is rows `offsets[i]` to `offsets[i + 1]` of the columns.
 
-    One that is in `errors` has no rows.
+    Those are the features, y, any weights, then any clusters' codes. A dataset that is in `errors`
+    has no rows.
     """
 
     columns: list[Floats]
@@ -27,6 +28,11 @@ class Datasets:
     keys: list[str]
     rows_dropped: Integers
     errors: dict[int, dict[str, str]] = field(default_factory=dict)
+    # Each row's place in its source: its line, its sheet's row, or its index in the JSON as sent.
+    # None if that is just its position in its dataset.
+    places: Integers | None = None
+    # How many of each dataset's last rows are not fitted. None leaves it to `holdout`'s fraction.
+    held_out: Integers | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,17 +42,22 @@ class Chunk:
     columns: list[Floats]
     offsets: Integers
     labels: Labels
+    places: Integers | None
+    held_out: Integers | None  # None if every row is fitted
 
     def blocks(self, block_rows: int) -> Iterator[Floats]:
         for start in range(0, self.offsets[-1], block_rows):
             yield np.array([column[start : start + block_rows] for column in self.columns])
 
     def sample(self) -> Floats | None:
-        """The rows kept for plots: one from each stretch of a dataset. None if that is all."""
-        rows = self.offsets[1:] - self.offsets[:-1]
-        if rows.max() <= SAMPLE_ROWS:
+        """The rows kept for plots: one from each stretch of a dataset's fitted rows.
+
+        None if the datasets are so short that their block can be kept instead.
+        """
+        if (self.offsets[1:] - self.offsets[:-1]).max() <= SAMPLE_ROWS:
             return None
-        starts = sample_offsets(self.offsets)
+        rows = count_fitted(self.offsets, self.held_out)
+        starts = sample_offsets(rows)
         kept = np.diff(starts)
         owner = np.repeat(np.arange(len(rows)), kept)
         place = np.arange(starts[-1]) - starts[owner]
@@ -69,8 +80,13 @@ def count_held_out(rows: Integers, holdout: float | str | None) -> Integers:
     return np.ceil(rows * holdout * (1 - 1e-14)).astype(np.int64)
 
 
-def sample_offsets(offsets: Integers) -> Integers:
-    return offsets_of(np.minimum(np.diff(offsets), SAMPLE_ROWS))
+def count_fitted(offsets: Integers, held_out: Integers | None) -> Integers:
+    rows = offsets[1:] - offsets[:-1]
+    return rows if held_out is None else rows - held_out
+
+
+def sample_offsets(fitted_rows: Integers) -> Integers:
+    return offsets_of(np.minimum(fitted_rows, SAMPLE_ROWS))
 
 
 def _result_bytes(spec: Spec) -> int:
@@ -88,6 +104,9 @@ def cut(datasets: Datasets, spec: Spec, parts: int) -> list[Chunk]:
     offsets, count = datasets.offsets, len(datasets.keys)
     edges = [0, 1] if count == 1 else _edges(offsets, spec, parts)
     failed = np.array(sorted(datasets.errors), np.int64)
+    held_out = datasets.held_out
+    if held_out is None and spec.options.holdout is not None:
+        held_out = count_held_out(np.diff(offsets), spec.options.holdout)
     chunks = []
     for first, last in zip(edges, edges[1:], strict=False):
         inside = failed[slice(*failed.searchsorted((first, last)))].tolist()
@@ -96,8 +115,16 @@ def cut(datasets: Datasets, spec: Spec, parts: int) -> list[Chunk]:
             datasets.rows_dropped[first:last].tolist(),
             {str(number - first): datasets.errors[number] for number in inside},
         )
-        columns = [column[offsets[first] : offsets[last]] for column in datasets.columns]
-        chunks.append(Chunk(columns, offsets[first : last + 1] - offsets[first], labels))
+        rows = slice(offsets[first], offsets[last])
+        chunks.append(
+            Chunk(
+                [column[rows] for column in datasets.columns],
+                offsets[first : last + 1] - offsets[first],
+                labels,
+                None if datasets.places is None else datasets.places[rows],
+                None if held_out is None else held_out[first:last].astype(np.int64),
+            )
+        )
     return chunks
 
 

@@ -11,6 +11,7 @@ import orjson
 import redis
 
 from pente.errors import PenteError
+from pente.model import places
 from pente.model.datasets import SAMPLE_ROWS, Chunk, Datasets, cut, offsets_of, room_for_results
 from pente.model.jobs import Job, Spec
 from pente.settings import Settings
@@ -81,11 +82,14 @@ def submit(
 
 
 def _data_bytes(datasets: Datasets) -> int:
-    """About what the rows, the sample kept for plots, the offsets and the keys will take."""
+    """About what the rows, the sample kept for plots, the places and the keys will take."""
     rows, lengths = int(datasets.offsets[-1]), datasets.offsets[1:] - datasets.offsets[:-1]
     if rows > SAMPLE_ROWS and lengths.max() > SAMPLE_ROWS:
         rows += int(np.minimum(lengths, SAMPLE_ROWS).sum())
-    return 8 * rows * len(datasets.columns) + 16 * len(lengths) + len("".join(datasets.keys))
+    values = rows * len(datasets.columns) + 2 * len(lengths)
+    if datasets.places is not None:
+        values += len(places.pack(datasets.places))
+    return 8 * values + len("".join(datasets.keys))
 
 
 def _stage(
@@ -129,6 +133,10 @@ def _fields(chunks: list[Chunk], spec: Spec) -> Iterator[tuple[str, bytes | memo
     for number, chunk in enumerate(chunks):
         yield f"labels:{number}", orjson.dumps(chunk.labels)
         yield f"offsets:{number}", chunk.offsets.tobytes()
+        if chunk.held_out is not None:
+            yield f"held_out:{number}", chunk.held_out.tobytes()
+        if chunk.places is not None:
+            yield f"places:{number}", places.pack(chunk.places).tobytes()
         if (sample := chunk.sample()) is not None:
             yield f"sample:{number}", sample.tobytes()
         for place, block in enumerate(chunk.blocks(spec.block_rows)):

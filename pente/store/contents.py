@@ -7,7 +7,8 @@ import numpy as np
 import orjson
 
 from pente.errors import PenteError
-from pente.model.datasets import sample_offsets
+from pente.model import places
+from pente.model.datasets import count_fitted, sample_offsets
 from pente.model.jobs import Labels, Spec
 from pente.model.layout import Floats, Integers, Records
 from pente.model.records import history_width
@@ -52,6 +53,15 @@ class Contents:
         place = row // self.spec.block_rows
         return self._rows(self._get(f"block:{chunk}:{place}")[0]), place * self.spec.block_rows
 
+    def places(self, chunk: int, datasets: Integers, rows: Integers) -> Integers:
+        """Where a row of each of these datasets stood in its source, while the chunk is open."""
+        stored, packed = self._get(f"offsets:{chunk}", f"places:{chunk}")
+        if not packed:
+            return rows
+        offsets = np.frombuffer(stored, np.int64)
+        in_chunk = offsets[datasets] + rows
+        return places.look_up(np.frombuffer(packed, np.int64), offsets[-1], in_chunk)
+
     def labels(self, chunk: int) -> Labels:
         return Labels(**orjson.loads(self._get(f"labels:{chunk}")[0]))
 
@@ -69,7 +79,12 @@ class Contents:
         return np.frombuffer(stored).reshape(-1, history_width(self.spec.columns))
 
     def sample(self, chunk: int, position: int) -> Floats:
-        """The rows kept of one dataset, an input column to a row."""
-        offsets, sample = self._get(f"offsets:{chunk}", f"sample:{chunk}")
-        start, end = sample_offsets(np.frombuffer(offsets, np.int64))[position : position + 2]
-        return (self._rows(sample) if sample else self.block(chunk, 0)[0])[:, start:end]
+        """The fitted rows that are kept of one dataset, an input column to a row."""
+        names = (f"{name}:{chunk}" for name in ("offsets", "held_out", "sample"))
+        stored, held_out, sample = self._get(*names)
+        offsets = np.frombuffer(stored, np.int64)
+        fitted = count_fitted(offsets, np.frombuffer(held_out, np.int64) if held_out else None)
+        if sample:
+            start, end = sample_offsets(fitted)[position : position + 2]
+            return self._rows(sample)[:, start:end]
+        return self.block(chunk, 0)[0][:, offsets[position] : offsets[position] + fitted[position]]

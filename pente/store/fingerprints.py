@@ -26,6 +26,9 @@ def take(spec: Spec, datasets: Datasets) -> bytes:
     digest = hashlib.sha256(orjson.dumps([datasets.keys, codes]))
     for array in (datasets.offsets, datasets.rows_dropped, *datasets.columns):
         digest.update(np.ascontiguousarray(array).data)
+    # Rows that a fraction holds out follow from the options. Places only word a warning.
+    if datasets.held_out is not None and isinstance(spec.options.holdout, str):
+        digest.update(datasets.held_out.astype(np.int64).data)
     chosen = [name for name in _DEFAULTS if getattr(spec.options, name) != _DEFAULTS[name]]
     return orjson.dumps({"data": digest.hexdigest(), "chosen": chosen})
 

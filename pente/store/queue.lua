@@ -41,7 +41,7 @@ local function lease(job, chunk, token, lease_ms)
   call('HSET', data_key(id), 'token:' .. chunk, token)
   call('ZADD', LEASES, time + lease_ms, id .. ':' .. chunk)
   local data = call('HMGET', data_key(id), 'offsets:' .. chunk, 'checkpoint:' .. chunk,
-    'done:' .. chunk)
+    'done:' .. chunk, 'held_out:' .. chunk)
   return {id, chunk, call('HGET', job_key(id), 'spec'), unpack(data)}
 end
 

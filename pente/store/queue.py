@@ -29,6 +29,7 @@ class Claim:
     offsets: Integers
     checkpoint: bytes
     done: int  # how many of the chunk's datasets have their results
+    held_out: Integers | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,10 +80,17 @@ class Queue:
         )
         if not claimed:
             return replies, None
-        job_id, chunk, spec, offsets, checkpoint, done = claimed
-        rows = np.frombuffer(offsets, np.int64)
-        place = (job_id.decode(), int(chunk), token)
-        return replies, Claim(*place, read_spec(spec), rows, checkpoint or b"", int(done or 0))
+        job_id, chunk, spec, offsets, checkpoint, done, held_out = claimed
+        return replies, Claim(
+            job_id=job_id.decode(),
+            chunk=int(chunk),
+            token=token,
+            spec=read_spec(spec),
+            offsets=np.frombuffer(offsets, np.int64),
+            checkpoint=checkpoint or b"",
+            done=int(done or 0),
+            held_out=np.frombuffer(held_out, np.int64) if held_out else None,
+        )
 
     def is_full(self) -> bool:
         """Whether Redis is over its `maxmemory`, where it takes no message for Celery."""

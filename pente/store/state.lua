@@ -25,7 +25,7 @@ end
 local function close_chunk(id, chunk)
   local data = data_key(id)
   call('HDEL', data, 'checkpoint:' .. chunk, 'token:' .. chunk, 'lost:' .. chunk,
-    'excused:' .. chunk)
+    'excused:' .. chunk, 'places:' .. chunk)
   call('ZREM', LEASES, id .. ':' .. chunk)
   if call('HEXISTS', data, 'sample:' .. chunk) == 1 then
     local block = 0

@@ -1,7 +1,10 @@
 """Many datasets as one set of columns, and how they are cut into chunks for the workers."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +36,8 @@ class Datasets:
     places: Integers | None = None
     # How many of each dataset's last rows are not fitted. None leaves it to `holdout`'s fraction.
     held_out: Integers | None = None
+    # By dataset, how many rows were dropped for each transform that is undefined in them.
+    undefined: dict[int, dict[str, int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,17 +108,17 @@ def cut(datasets: Datasets, spec: Spec, parts: int) -> list[Chunk]:
     """Cut into chunks of bounded size, and into at least `parts` if there is that much work."""
     offsets, count = datasets.offsets, len(datasets.keys)
     edges = [0, 1] if count == 1 else _edges(offsets, spec, parts)
-    failed = np.array(sorted(datasets.errors), np.int64)
+    errors, undefined = (_by_chunk(notes, edges) for notes in (datasets.errors, datasets.undefined))
     held_out = datasets.held_out
     if held_out is None and spec.options.holdout is not None:
         held_out = count_held_out(np.diff(offsets), spec.options.holdout)
     chunks = []
-    for first, last in zip(edges, edges[1:], strict=False):
-        inside = failed[slice(*failed.searchsorted((first, last)))].tolist()
+    for number, (first, last) in enumerate(pairwise(edges)):
         labels = Labels(
             datasets.keys[first:last],
             datasets.rows_dropped[first:last].tolist(),
-            {str(number - first): datasets.errors[number] for number in inside},
+            errors[number],
+            undefined[number],
         )
         rows = slice(offsets[first], offsets[last])
         chunks.append(
@@ -125,6 +130,15 @@ def cut(datasets: Datasets, spec: Spec, parts: int) -> list[Chunk]:
                 None if held_out is None else held_out[first:last].astype(np.int64),
             )
         )
+    return chunks
+
+
+def _by_chunk(notes: dict[int, Any], edges: list[int]) -> list[dict[str, Any]]:
+    """Notes on some datasets, by their chunk and then their position in it."""
+    chunks: list[dict[str, Any]] = [{} for _ in edges[1:]]
+    for number in sorted(notes):
+        chunk = bisect_right(edges, number) - 1
+        chunks[chunk][str(number - edges[chunk])] = notes[number]
     return chunks
 
 

@@ -919,6 +919,13 @@ paths:
           type: string
           maxLength: 1000
         required: false
+      - in: query
+        name: label
+        description: Only jobs with this whole label.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
       responses:
         '200':
           description: A page of jobs.
@@ -971,6 +978,45 @@ paths:
       schema:
         type: string
         minLength: 1
+    patch:
+      summary: Change a job's label, or how long it is kept
+      tags:
+      - jobs
+      operationId: change_job
+      parameters: []
+      responses:
+        '200':
+          description: The job.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '415':
+          $ref: '#/components/responses/Problem415'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      requestBody:
+        description: What to change.
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Changes'
+            example:
+              label: in use
+              ttl: 0
+        required: true
     delete:
       summary: Stop a job and remove all its data
       tags:
@@ -1477,6 +1523,122 @@ components:
       - key
       - x
       additionalProperties: false
+    OptionsInUse:
+      type: object
+      properties:
+        method:
+          type: string
+          enum:
+          - gradient_descent
+          - sequential
+          - momentum
+          - line_search
+          - conjugate_gradient
+          description: By default `gradient_descent` with a `learning_rate`, else `conjugate_gradient`.
+        learning_rate:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: For fixed-step methods. By default chosen from the Hessian's spectrum.
+        momentum:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+          description: For the momentum method. By default chosen from the spectrum.
+        standardize:
+          type: boolean
+          description: Descend on centred, scaled features. True unless `learning_rate` is given.
+        max_iterations:
+          type: integer
+          minimum: 0
+          maximum: 1000000000000
+          description: The most steps to take; 100,000 by default.
+        tolerance:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: Stop at this gradient norm. By default the rule is free of scale.
+        time_limit:
+          type: number
+          minimum: 0.0
+          description: Seconds of descent for each dataset; 600 by default.
+        initial_coefficients:
+          type:
+          - array
+          - 'null'
+          description: Where to start, in your units; else zeros.
+          items:
+            type: number
+        initial_intercept:
+          type: number
+          description: Where to start, in your units; else zero.
+        fit_intercept:
+          type: boolean
+          description: False holds the intercept at 0.
+        l2:
+          type: number
+          minimum: 0.0
+          description: The ridge penalty; 0 by default.
+        degree:
+          type: integer
+          minimum: 1
+          maximum: 500
+          description: Fit powers 1 to this of each feature.
+        missing:
+          type: string
+          enum:
+          - drop
+          - reject
+          description: What to do with a row that lacks a value; else `drop`.
+        confidence:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          description: The level of intervals; 0.95 by default.
+        standard_errors:
+          type: string
+          enum:
+          - classical
+          - hc0
+          - hc1
+          - hc2
+          - hc3
+          - hac
+          - cluster
+          description: How to estimate them. By default `classical`, or `cluster` given a cluster column.
+        hac_lags:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 2000
+          description: For `hac` errors. By default 4 (rows / 100)^(2/9).
+        holdout:
+          type:
+          - number
+          - string
+          - 'null'
+          description: 'Rows to test the fit on instead: a fraction from the end, or a boolean column.'
+      additionalProperties: false
+    Webhook:
+      type: object
+      properties:
+        status:
+          type:
+          - string
+          - 'null'
+          description: '`pending`, `delivered` or `dropped`; null if the release that sent it kept no
+            record.'
+        attempts:
+          type: integer
+      required:
+      - attempts
+      - status
+      additionalProperties: false
     Failure:
       type: object
       properties:
@@ -1926,7 +2088,23 @@ components:
           - string
           - 'null'
           format: date-time
-          description: Set when the job ends.
+          description: Set when the job ends, unless `ttl` is 0.
+        ttl:
+          type: integer
+          description: Seconds for which it is kept; 0 is until it is deleted.
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The stored dataset that it fits.
+        options:
+          description: With the defaults filled in.
+          $ref: '#/components/schemas/OptionsInUse'
+        webhook:
+          description: null without a `webhook_url`.
+          anyOf:
+          - $ref: '#/components/schemas/Webhook'
+          - type: 'null'
         error:
           anyOf:
           - $ref: '#/components/schemas/Failure'
@@ -1944,16 +2122,20 @@ components:
           - type: 'null'
       required:
       - created_at
+      - dataset
       - error
       - expires_at
       - finished_at
       - id
       - kind
       - label
+      - options
       - progress
       - result
       - started_at
       - status
+      - ttl
+      - webhook
       additionalProperties: false
     BatchProgress:
       type: object
@@ -2042,7 +2224,23 @@ components:
           - string
           - 'null'
           format: date-time
-          description: Set when the job ends.
+          description: Set when the job ends, unless `ttl` is 0.
+        ttl:
+          type: integer
+          description: Seconds for which it is kept; 0 is until it is deleted.
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The stored dataset that it fits.
+        options:
+          description: With the defaults filled in.
+          $ref: '#/components/schemas/OptionsInUse'
+        webhook:
+          description: null without a `webhook_url`.
+          anyOf:
+          - $ref: '#/components/schemas/Webhook'
+          - type: 'null'
         error:
           anyOf:
           - $ref: '#/components/schemas/Failure'
@@ -2060,16 +2258,20 @@ components:
           - type: 'null'
       required:
       - created_at
+      - dataset
       - error
       - expires_at
       - finished_at
       - id
       - kind
       - label
+      - options
       - progress
       - result
       - started_at
       - status
+      - ttl
+      - webhook
       additionalProperties: false
     Predictions:
       type: object
@@ -2557,6 +2759,24 @@ components:
       required:
       - items
       - next_cursor
+      additionalProperties: false
+    Changes:
+      type: object
+      properties:
+        label:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: The new label, or null for none.
+        ttl:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 4294967296
+          description: Seconds to keep it from now, or from its end if it is an unfinished job. 0 keeps
+            it until it is deleted, and null is the server's default.
       additionalProperties: false
     Iterate:
       type: object

@@ -52,8 +52,8 @@ def queue(url):
     return Queue(Connection(url), 0)
 
 
-def submit(catalog, count=1, options=None, key=None):
-    spec = Spec("fit" if count == 1 else "batch", options or Options(), ["x"], weighted=False)
+def submit(catalog, count=1, options=None, key=None, **more):
+    spec = Spec("fit" if count == 1 else "batch", options or Options(), ["x"], False, **more)
     columns = [np.tile([1.0, 2, 3], count), np.tile([2.0, 5, 3], count)]
     keys = [str(number) for number in range(count)]
     return catalog.submit(
@@ -170,7 +170,7 @@ def test_wakeups_do_not_pile_up_behind_a_deep_queue(url, catalog, queue):
 @pytest.mark.parametrize("ending", ["expiry", "delete"])
 def test_nothing_of_a_job_outlasts_it(url, catalog, queue, ending):
     catalog = replace(catalog, settings=Settings(result_ttl=1))
-    job = submit(catalog, key="mine")
+    job = submit(catalog, key="mine", label="mine")
     claim = queue.claim("wakeup-1")
     commit(queue, claim, work(queue, claim))
     if ending == "expiry":
@@ -309,3 +309,26 @@ def test_a_page_passes_over_a_bounded_number_of_expired_jobs(server, catalog):
     while pages[-1][1]:
         pages.append(catalog.page(None, pages[-1][1], 50))
     assert [[job.id for job in jobs] for jobs, _ in pages] == [[], [], [oldest.id]]
+
+
+def test_jobs_that_the_release_of_format_1_accepts_at_any_time_are_found_by_label(server, catalog):
+    def as_format_1(count):
+        spec = orjson.dumps(Spec("fit", Options(), ["x"], False, label="a"))
+        fields = server.admin.hgetall(f"pente:job:{first.id}") | {b"spec": spec, b"format": 1}
+        del fields[b"label"]
+        last = server.admin.hincrby("pente:stats", "sequence", count)
+        with server.admin.pipeline() as pipeline:
+            for sequence in range(last - count + 1, last + 1):
+                pipeline.hset(f"pente:job:{sequence}", mapping=fields | {b"sequence": sequence})
+                pipeline.zadd("pente:list:me:all", {str(sequence): sequence})
+            pipeline.execute()
+
+    first = submit(catalog, label="a")
+    as_format_1(1200)
+    submit(catalog, label="a")
+    catalog.change("5", {"label": "b"})
+    assert len(catalog.page(None, None, 2000, "a")[0]) == 1201
+    as_format_1(1)
+    assert [job.sequence for job in catalog.page(None, None, 2, "a")[0]] == [1203, 1202]
+    assert replace(catalog, owner="them").page(None, None, 2, "a") == ([], None)
+    assert replace(catalog, owner="them").change(first.id, {"ttl": 1}) is None

@@ -155,3 +155,16 @@ def test_a_retry_finds_its_job(server, name):
 def test_every_job_is_listed(server):
     listed = [job["id"] for job in server.get("/v1/jobs").json["items"]]
     assert listed == [job["id"] for job in reversed(JOBS.values())]
+
+
+def test_a_job_can_be_relabeled_and_kept_and_its_retry_still_matches(server):
+    name = next(name for name in ENDED if "request" in JOBS[name])
+    job_id = JOBS[name]["id"]
+    for job in server.get("/v1/jobs").json["items"]:
+        if job["label"] is not None:
+            found = server.get("/v1/jobs", label=job["label"]).json["items"]
+            assert job["id"] in [item["id"] for item in found]
+    job = server.call("PATCH", f"/v1/jobs/{job_id}", {"label": "kept", "ttl": 0}).json
+    assert (job["label"], job["expires_at"]) == ("kept", None)
+    assert server.get("/v1/jobs", label="kept").json["items"] == [job]
+    test_a_retry_finds_its_job(server, name)

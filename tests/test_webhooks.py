@@ -57,6 +57,7 @@ def test_the_ended_job_arrives_signed(server, hooks):
     event = Webhook(SECRET).verify(body, headers)
     assert event == {"type": "job.succeeded", "timestamp": job["finished_at"], "data": job}
     until(lambda: "webhook delivered" in server.log)
+    assert server.job(job["id"])["webhook"] == {"status": "delivered", "attempts": 1}
     assert "private" not in server.log and SECRET not in server.log
 
 

@@ -3,13 +3,14 @@
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import orjson
 from standardwebhooks import Webhook
 
 from pente.logs import log
-from pente.model.jobs import Job
+from pente.model.jobs import Delivery, Job
 from pente.results.documents import job_document
 from pente.settings import Settings
 from pente.store.connection import Unavailable
@@ -52,7 +53,8 @@ def _attempt(queue: Queue, settings: Settings, attempt: int, job: Job) -> None:
 
 def _send(url: str, job: Job, secret: str) -> int | None:
     """The receiver's status code, or None if it gave none."""
-    document = job_document(job)
+    # Every attempt shows the webhook as it stood when the job ended, so that a retry is the same.
+    document = job_document(replace(job, webhook=Delivery("pending", 0)))
     event = {"type": f"job.{job.status}", "timestamp": document["finished_at"], "data": document}
     body, message_id, now = orjson.dumps(event), f"msg_{job.id}", datetime.now(UTC)
     headers = {

@@ -113,6 +113,14 @@ class Labels:
 
 
 @dataclass(frozen=True, slots=True)
+class Delivery:
+    """How a job's webhook stands."""
+
+    status: str | None  # pending, delivered or dropped. None if that was not recorded
+    attempts: int
+
+
+@dataclass(frozen=True, slots=True)
 class Job:
     """A job as it stood when read. Times are in milliseconds since 1970."""
 
@@ -129,6 +137,8 @@ class Job:
     progress: dict[str, Any]  # a single fit's, as of its last checkpoint
     labels: Labels | None  # a single fit's, once it has ended
     result: Records | None = field(compare=False)  # and its one record
+    ttl: int  # seconds for which it is kept, or 0 for ever
+    webhook: Delivery | None
 
     @property
     def has_ended(self) -> bool:

@@ -1,6 +1,7 @@
 """Jobs and results as the API and webhooks show them. orjson writes what is not finite as null."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from datetime import UTC, datetime
 from itertools import compress
 from typing import Any
@@ -11,6 +12,7 @@ from pente.model.figures import COMPARISON, DESCENT, EXACT, HOLDOUT, RESULT, STA
 from pente.model.jobs import Job, Spec
 from pente.model.layout import Integers, Records
 from pente.model.records import ABSENT, DIVERGED, STOP_REASONS, UNDETERMINED
+from pente.options import Options
 from pente.results import advice, inference
 
 Document = dict[str, Any]
@@ -28,6 +30,7 @@ _SECTIONS = {
     section: [(shown_as, figure.name) for shown_as, figure in in_section(section).items()]
     for section in (RESULT, EXACT, COMPARISON, STATISTICS, DESCENT, HOLDOUT)
 }
+_OPTIONS = [option.name for option in fields(Options)]
 TEST_FIGURES = ("standard_error", "t", "p_value", "lower", "upper", "vif")
 
 
@@ -42,6 +45,10 @@ def job_document(job: Job) -> Document:
         "started_at": _timestamp(job.started_at),
         "finished_at": _timestamp(job.finished_at),
         "expires_at": _timestamp(job.expires_at),
+        "ttl": job.ttl,
+        "dataset": job.spec.dataset,
+        "options": {name: getattr(job.spec.options, name) for name in _OPTIONS},
+        "webhook": job.webhook and {"status": job.webhook.status, "attempts": job.webhook.attempts},
         "progress": progress,
         "error": error,
         "result": result,

@@ -32,7 +32,7 @@ end
 -- A small job's data comes as the last arguments, in names and values. A large job's `staged`
 -- fields have been written already, with an expiry in case this call never comes.
 function operations.submit(owner, digest, max_jobs, max_bytes, bytes, id, kind, spec, webhook,
-    total, chunks, reserved, ttl, fingerprint, staged, ...)
+    total, chunks, reserved, ttl, label, fingerprint, staged, ...)
   local refusal = objection(owner, digest, max_jobs, max_bytes, tonumber(bytes))
   if not refusal and call('HLEN', data_key(id)) ~= tonumber(staged) then
     refusal = {'memory_full'}
@@ -45,14 +45,16 @@ function operations.submit(owner, digest, max_jobs, max_bytes, bytes, id, kind, 
   local key, time, sequence = job_key(id), now(), count('sequence', 1)
   if ... then call('HSET', data_key(id), ...) else call('PERSIST', data_key(id)) end
   call('HSET', key, 'format', FORMAT, 'owner', owner, 'kind', kind, 'spec', spec,
-    'status', 'queued', 'sequence', sequence, 'created_at', time, 'ttl', ttl, 'reserved', reserved,
-    'chunks', chunks, 'open_chunks', chunks, 'count:total', total)
-  if webhook == '1' then call('HSET', key, 'webhook', 0) end
+    'status', 'queued', 'sequence', sequence, 'created_at', time, 'ttl', stored_ttl(ttl),
+    'label', label, 'reserved', reserved, 'chunks', chunks, 'open_chunks', chunks,
+    'count:total', total)
+  if webhook == '1' then call('HSET', key, 'webhook', 0, 'webhook_status', 'pending') end
   local idempotency = idempotency_key(owner, digest)
   if idempotency then
     call('SET', idempotency, id)
     call('HSET', key, 'idempotency', idempotency, 'fingerprint', fingerprint)
   end
+  index_new(owner, id, sequence, cjson.decode(label))
   call('ZADD', list_key(owner, 'all'), sequence, id)
   call('ZADD', list_key(owner, 'queued'), sequence, id)
   call('ZADD', UNSTARTED, time, id)

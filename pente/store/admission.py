@@ -57,7 +57,8 @@ def submit(
         return operation(
             "submit", *terms, reserved + (data_bytes if inline else 0), job_id, spec.kind,
             orjson.dumps(spec), int(spec.webhook_url is not None), total, len(chunks), reserved,
-            settings.result_ttl, fingerprint, staged, *inline,
+            settings.result_ttl if spec.ttl is None else spec.ttl, orjson.dumps(spec.label),
+            fingerprint, staged, *inline,
         )  # fmt: skip
 
     if total == 1 and data_bytes <= _INLINE_BYTES:

@@ -15,15 +15,16 @@ function operations.read(owner, id)
 end
 
 -- Returns the jobs, and where the next page starts if there may be one. Jobs that have expired, or
--- are of a later format, are passed over.
-function operations.list(owner, status, before, limit)
+-- are of a later format, are passed over. So are those with the `label` but another status.
+function operations.list(owner, status, before, limit, label)
+  local index = label and label_key(owner, redis.sha1hex(label)) or list_key(owner, status)
   local jobs, passed_over = {}, 0
   while passed_over < MAX_PASSED_OVER do
-    local id, sequence = unpack(call('ZRANGE', list_key(owner, status), '(' .. before, '-inf',
+    local id, sequence = unpack(call('ZRANGE', index, '(' .. before, '-inf',
       'BYSCORE', 'REV', 'LIMIT', 0, 1, 'WITHSCORES'))
     if not id then return {jobs, false} end
     local job = find(id)
-    if job and job.format <= FORMAT then
+    if job and job.format <= FORMAT and (status == 'all' or status == job.status) then
       if #jobs == tonumber(limit) then break end
       jobs[#jobs + 1] = describe(job)
     else
@@ -33,6 +34,23 @@ function operations.list(owner, status, before, limit)
     before = sequence
   end
   return {jobs, tonumber(before)}
+end
+
+-- An empty `ttl` or `label` stays as it is.
+function operations.change(owner, id, ttl, label)
+  local job = find_own(owner, id)
+  if not job or job.format > FORMAT then return job and describe(job) end
+  if ttl ~= '' then
+    job.ttl = stored_ttl(ttl)
+    call('HSET', job_key(id), 'ttl', job.ttl)
+    if not job.open then keep(job, now()) end
+  end
+  if label ~= '' then
+    call('HSET', job_key(id), 'label', label)
+    unindex_label(owner, id)
+    index_label(owner, id, job.sequence, cjson.decode(label))
+  end
+  return describe(job)
 end
 
 function operations.cancel(owner, id)

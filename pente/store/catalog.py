@@ -1,7 +1,11 @@
-"""The API's side of the store: submit, read, wait for, list, cancel and delete jobs."""
+"""The API's side of the store: submit, read, wait for, list, change, cancel and delete jobs."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
+
+import orjson
 
 from pente.model.datasets import Datasets
 from pente.model.jobs import Job, Spec
@@ -43,15 +47,29 @@ class Catalog:
         return job
 
     def page(
-        self, status: str | None, before: int | None, limit: int
+        self, status: str | None, before: int | None, limit: int, label: str | None = None
     ) -> tuple[list[Job], int | None]:
         """Jobs whose sequence number is below `before`, newest first, and the next `before`.
 
-        Just after many jobs have expired, a page can be short although it is not the last.
+        A page can be short although it is not the last: just after many jobs have expired, or if
+        few of the many with that label have that status.
         """
         bound = "+inf" if before is None else before
-        replies, following = self.connection.call("list", self.owner, status or "all", bound, limit)
+        terms = [self.owner, status or "all", bound, limit]
+        if label is not None:
+            terms.append(label)
+            while self.connection.call("index_labels", self.owner):
+                pass
+        replies, following = self.connection.call("list", *terms)
         return [read_job(reply) for reply in replies], following
+
+    def change(self, job_id: str, changes: Mapping[str, Any]) -> Job | None:
+        """Set the `ttl` or `label` among the changes. An ended job's new `ttl` counts from now."""
+        ttl = changes.get("ttl", "")
+        ttl = self.settings.result_ttl if ttl is None else ttl
+        label = orjson.dumps(changes["label"]) if "label" in changes else ""
+        reply = self.connection.call("change", self.owner, job_id, ttl, label)
+        return read_job(reply) if reply else None
 
     def cancel(self, job_id: str) -> Job | None:
         reply = self.connection.call("cancel", self.owner, job_id)

@@ -24,6 +24,7 @@ Unavailable = redis.RedisError
 _PARTS = (
     "base",
     "turns",
+    "labels",
     "state",
     "admission",
     "catalog",

@@ -33,21 +33,36 @@ local function close_chunk(id, chunk)
   end
 end
 
+-- What to store for a `ttl`. The release of format 1 would take 0 to mean that the job expires as
+-- it ends, so it is given centuries instead.
+local FOREVER = 2 ^ 33
+local function stored_ttl(ttl) return tonumber(ttl) == 0 and FOREVER or tonumber(ttl) end
+
+-- Keep an ended job for its `ttl` from this time.
+local function keep(job, time)
+  local id, expires, expires_ever = job.id, time + job.ttl * 1000, tonumber(job.ttl) ~= FOREVER
+  for _, key in ipairs{job_key(id), data_key(id), job.idempotency or nil} do
+    if expires_ever then call('PEXPIREAT', key, expires) else call('PERSIST', key) end
+  end
+  if expires_ever then
+    call('HSET', job_key(id), 'expires_at', expires)
+    call('ZADD', EXPIRIES, expires, job.owner .. ':' .. id)
+  else
+    call('HDEL', job_key(id), 'expires_at')
+    call('ZREM', EXPIRIES, job.owner .. ':' .. id)
+  end
+end
+
 local function finish(job, status)
   local id, time = job.id, now()
-  local expires = time + job.ttl * 1000
   set_status(job, status, 'finished_at', time)
-  call('HSET', job_key(id), 'expires_at', expires)
   if status == 'canceled' then
     count('ready_chunks', 0 - call('LLEN', pending_key(id)))
     call('DEL', pending_key(id))
     make_unready(job.format, job.owner, id)
     for chunk = 0, job.chunks - 1 do close_chunk(id, chunk) end
   end
-  for _, key in ipairs{job_key(id), data_key(id), job.idempotency or nil} do
-    call('PEXPIREAT', key, expires)
-  end
-  call('ZADD', EXPIRIES, expires, job.owner .. ':' .. id)
+  keep(job, time)
   if job.webhook then call('ZADD', webhooks_key(job.format), time, id) end
   -- Waiters block on this stream, and read the job again at least once a second.
   call('XADD', ended_key(id), '1-1', 'status', status)
@@ -69,6 +84,7 @@ local function forget(owner, id)
     call('ZREM', list_key(owner, status), id)
   end
   call('ZREM', EXPIRIES, owner .. ':' .. id)
+  unindex_label(owner, id)
   for format = 1, FORMAT do call('ZREM', webhooks_key(format), id) end
 end
 

@@ -21,6 +21,9 @@ end
 
 function operations.settle_webhook(id, outcome, delay_ms)
   count('webhooks:' .. outcome, 1)
+  if find(id) then
+    call('HSET', job_key(id), 'webhook_status', outcome == 'retried' and 'pending' or outcome)
+  end
   for format = 1, FORMAT do
     if outcome == 'retried' then
       call('ZADD', webhooks_key(format), 'XX', now() + delay_ms, id)

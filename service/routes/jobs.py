@@ -1,17 +1,20 @@
-"""Read, list, cancel and delete jobs."""
+"""Read, list, change, cancel and delete jobs."""
 
 from typing import Any
 
-from flask import Response
+from flask import Response, request
 from flask_smorest import Blueprint
 
 from pente.logs import log
 from pente.model.records import HISTORY_HEAD
+from pente.model.refusals import Refusal
 from pente.results.documents import job_document
 from service import context
-from service.openapi import PREFER, content, endpoint, reference
+from service.intake import bodies
+from service.openapi import PREFER, content, endpoint, reference, request_body
 from service.problems import no_such_job
 from service.schemas import requests, responses
+from service.schemas.jobs import Changes, JobSearch
 
 blueprint = Blueprint("jobs", __name__, description="Follow and manage jobs.")
 
@@ -20,7 +23,7 @@ _JOB = {200: content("The job.", reference("Job"))}
 
 def job_page(query: dict[str, Any]) -> dict[str, Any]:
     limit, before = query["limit"], requests.position(query.get("cursor"))
-    jobs, following = context.catalog().page(query.get("status"), before, limit)
+    jobs, following = context.catalog().page(query.get("status"), before, limit, query.get("label"))
     return {
         "items": [job_document(job) for job in jobs],
         "next_cursor": None if following is None else str(following),
@@ -32,7 +35,7 @@ def job_page(query: dict[str, Any]) -> dict[str, Any]:
     "GET",
     "/v1/jobs",
     {200: content("A page of jobs.", responses.JobPage)},
-    query=requests.JobsQuery,
+    query=JobSearch,
 )
 def list_jobs(query: dict[str, Any]) -> Response:
     """List your jobs, newest first"""
@@ -44,6 +47,28 @@ def get_job(_query: dict[str, Any], job_id: str) -> Response:
     """Get a job's progress, or its result"""
     job = context.waited_for(context.own_job(job_id), context.preferred_wait())
     return context.json_reply(job_document(job))
+
+
+@endpoint(
+    blueprint,
+    "PATCH",
+    "/v1/jobs/<id>",
+    _JOB,
+    refusals=(413, 415),
+    requestBody=request_body("What to change.", Changes, {"label": "in use", "ttl": 0}),
+)
+def change_job(_query: dict[str, Any], job_id: str) -> Response:
+    """Change a job's label, or how long it is kept"""
+    job = context.found(context.catalog().change(job_id, read_changes()))
+    log("job changed", job_id=job.id, ttl=job.ttl)
+    return context.json_reply(job_document(job))
+
+
+def read_changes() -> dict[str, Any]:
+    if not bodies.is_json() and request.mimetype != "application/merge-patch+json":
+        raise Refusal(415, "Set Content-Type to application/json.")
+    with bodies.received() as body:
+        return Changes().check(bodies.parse_json(body))
 
 
 @endpoint(blueprint, "POST", "/v1/jobs/<id>/cancel", _JOB)

@@ -7,9 +7,10 @@ from marshmallow import Schema, fields
 from pente.model import figures
 from pente.model.jobs import FINAL_STATUSES, STATUSES
 from pente.model.records import STOP_REASONS
-from pente.options import METHODS, STANDARD_ERRORS
+from pente.options import METHODS, STANDARD_ERRORS, Options
 from pente.results.advice import WARNING_CODES
 from service.schemas.base import about, choice
+from service.schemas.options import fields_of
 
 
 def _field(kind: Any, *inner: Any, doc: str = "", null: bool = False) -> Any:
@@ -144,6 +145,19 @@ class BatchProgress(Counts):
     fraction = _field(fields.Float)
 
 
+class OptionsInUse(Schema.from_dict(fields_of(Options))):  # type: ignore[misc]
+    pass
+
+
+class Webhook(Schema):
+    status = _field(
+        fields.String,
+        doc="`pending`, `delivered` or `dropped`; null if the release that sent it kept no record.",
+        null=True,
+    )
+    attempts = _field(fields.Integer)
+
+
 class JobFields(Schema):
     id = _field(fields.String)
     status = choice(STATUSES, "The last three never change.", required=True)
@@ -151,7 +165,11 @@ class JobFields(Schema):
     created_at = _field(fields.DateTime)
     started_at = _field(fields.DateTime, null=True)
     finished_at = _field(fields.DateTime, null=True)
-    expires_at = _field(fields.DateTime, doc="Set when the job ends.", null=True)
+    expires_at = _field(fields.DateTime, doc="Set when the job ends, unless `ttl` is 0.", null=True)
+    ttl = _field(fields.Integer, doc="Seconds for which it is kept; 0 is until it is deleted.")
+    dataset = _field(fields.String, doc="The stored dataset that it fits.", null=True)
+    options = _field(fields.Nested, OptionsInUse, doc="With the defaults filled in.")
+    webhook = _field(fields.Nested, Webhook, doc="null without a `webhook_url`.", null=True)
     error = _field(fields.Nested, Failure, null=True)
 
 

@@ -1,18 +1,20 @@
 """A stored job and its spec, read by field name."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import orjson
 
-from pente.model.jobs import Job, Labels, Spec
+from pente.model.jobs import Delivery, Job, Labels, Spec
 from pente.model.records import FORMAT
 from pente.options import Options
 from pente.store.formats import LaterFormat
 from pente.store.formats.records import read_results
 
 _Record = TypeVar("_Record", Spec, Options, Labels)
+
+_FOREVER = 2**33  # the `ttl` that state.lua stores for 0
 
 
 def by_name(pairs: list[Any]) -> dict[str, Any]:
@@ -40,6 +42,9 @@ def read_job(reply: list[Any]) -> Job:
     if int(stored["format"]) > FORMAT:
         raise LaterFormat(f"Job {job_id.decode()} was stored by a later release of Pente.")
     spec = read_spec(stored["spec"])
+    if "label" in stored and (label := orjson.loads(stored["label"])) != spec.label:
+        spec = replace(spec, label=label)
+    ttl = int(stored["ttl"]) % _FOREVER
     result, labels = outcome[0] if outcome else (None, None)
     progress = orjson.loads(stored.get("progress", b"{}"))
     if "fraction" in stored:
@@ -57,9 +62,18 @@ def read_job(reply: list[Any]) -> Job:
         created_at=int(stored["created_at"]),
         started_at=moment("started_at"),
         finished_at=moment("finished_at"),
-        expires_at=moment("expires_at"),
+        expires_at=moment("expires_at") if ttl else None,
         counts={name[6:]: int(n) for name, n in stored.items() if name.startswith("count:")},
         progress=progress,
         result=read_results(result, spec) if result else None,
         labels=_build(Labels, orjson.loads(labels)) if labels else None,
+        ttl=ttl,
+        webhook=_webhook(stored) if "webhook" in stored else None,
     )
+
+
+def _webhook(stored: dict[str, Any]) -> Delivery:
+    attempts = int(stored["webhook"])
+    if "webhook_status" in stored:
+        return Delivery(stored["webhook_status"].decode(), attempts)
+    return Delivery(None if attempts else "pending", attempts)  # format 1 kept no outcome

@@ -18,7 +18,7 @@ from service.traffic import Traffic
 _GAUGES = (
     ("queued_jobs", "queued_jobs", 1, "Jobs that no worker has started."),
     ("queue_age_seconds", "queue_age_ms", 1000, "How long the oldest of those has waited."),
-    ("ready_chunks", "ready_chunks", 1, "Chunks waiting for their next slice."),
+    ("ready_chunks", "ready_chunks", 1, "Chunks and shards waiting for a worker."),
     ("running_chunks", "leases", 1, "Chunks that a worker holds."),
     ("pending_webhooks", "pending_webhooks", 1, "Webhooks not yet delivered or dropped."),
     ("redis_used_bytes", "used_bytes", 1, "Memory that Redis uses."),
@@ -29,6 +29,7 @@ _COUNTERS = (
     ("datasets", "datasets", "status", ("succeeded", "failed"), "Datasets finished."),
     ("descents", "datasets", "stop_reason", STOP_REASONS, "Descents finished."),
     ("recoveries", "leases", "outcome", ("requeued", "abandoned"), "Leases taken back."),
+    ("shards", "shards", "outcome", ("delivered", "discarded"), "Shards read by helpers."),
     ("webhooks", "webhooks", "outcome", ("delivered", "retried", "dropped"), "Webhook attempts."),
 )
 

@@ -56,7 +56,8 @@ def server(redis, tmp_path_factory):
         "rediss://127.0.0.1:{secure}?db=2&username=pente&password={password}"
         "&socket_keepalive=true&ssl_ca_certs={ca}"
     )
-    server = Server(redis_url=url.format(**redis.places), worker_concurrency=1, api_processes=1)
+    settings = {"worker_concurrency": 1, "api_processes": 1, "worker_stay_seconds": 0.02}
+    server = Server(redis_url=url.format(**redis.places), **settings)
     hooks = tmp_path_factory.mktemp("macos")
     (hooks / "sitecustomize.py").write_text("import billiard\nbilliard.set_start_method('spawn')")
     elsewhere = f"redis://127.0.0.1:{redis.places['plain']}/9"

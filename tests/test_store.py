@@ -224,7 +224,7 @@ def test_progress_never_falls(catalog, queue):
     for fraction in (0.1, 0.477, 0.37, 0.0, 0.5):
         claim = queue.claim()
         done = replace(work(queue, claim), progress={"fraction": fraction})
-        assert queue.renew(claim, done.progress, 0)
+        assert queue.renew(claim, done.progress, 0) is not None
         seen.append(catalog.read(job.id).progress["fraction"])
         commit(queue, claim, done)
         assert catalog.read(job.id).progress["fraction"] == seen[-1]

@@ -3,6 +3,7 @@
 `celery -A worker.app` finds it as `app`, made from the environment's settings.
 """
 
+import math
 import os
 import secrets
 import socket
@@ -42,12 +43,13 @@ def create_app(settings: Settings) -> Celery:
     )
     worker_id = os.getpid()
 
+    def is_stopping() -> bool:
+        return state.is_stopping() or os.getppid() != worker_id
+
     def work(task: Any) -> None:
         from worker.slices import Task, drain
 
-        drain(
-            Task(queue, task.request.id, lambda: state.is_stopping() or os.getppid() != worker_id)
-        )
+        drain(Task(queue, task.request.id, is_stopping, settings.worker_stay_seconds))
 
     app.task(work, name=wakeups.TASK, bind=True, shared=False)
     app.steps["worker"].add(_threads_step(settings, queue, state))
@@ -73,6 +75,7 @@ def _threads_step(settings: Settings, queue: Queue, state: State) -> type:
 
             billiard.set_start_method("fork", force=True)
             health.temporary_folder()
+            wakeups.sender(settings.redis_url)  # with which a task wakes helpers
 
         def start(self, worker: Any) -> None:
             self.sweeper = _start(recovery.sweep_until_stopped, state, queue, worker.concurrency)
@@ -129,7 +132,9 @@ def _stand_in(state: State, queue: Queue) -> None:
 
     while not state.is_stopping():
         if state.is_full:
-            drain(Task(queue, "stand-in", lambda: state.is_stopping() or not state.is_full))
+            drain(
+                Task(queue, "stand-in", lambda: state.is_stopping() or not state.is_full, math.inf)
+            )
         time.sleep(recovery.INTERVAL_SECONDS)
 
 

@@ -11,12 +11,16 @@ import numpy as np
 
 from pente.logs import log
 from pente.model.jobs import FINAL_STATUSES
-from pente.model.records import FITTED, Slice
+from pente.model.layout import Records
+from pente.model.records import Slice
 from pente.store import failures
+from pente.store.claims import Claim, Shard
 from pente.store.connection import Unavailable
-from pente.store.contents import Contents, Gone
-from pente.store.queue import Claim, Queue
-from worker.descent.run import Work, run_slice
+from pente.store.contents import Gone
+from pente.store.queue import Queue
+from worker import shards
+from worker.descent.run import run_slice
+from worker.rows import place_outliers, work_of
 
 _Result = TypeVar("_Result")
 
@@ -27,10 +31,6 @@ _COPIED_BYTES_PER_SECOND = 100e6
 # A checkpoint is saved only once there has been a second of work for this many of its bytes.
 _SAVED_BYTES_PER_SECOND = 2e6
 _SMALL_CHECKPOINT = int(SLICE_SECONDS * _SAVED_BYTES_PER_SECOND)
-# A task that is out of work keeps asking for this long. A stream of small jobs then does not pay
-# for Celery's dispatch of each, which costs more than the fit.
-_STAY_SECONDS = 0.02
-_ASK_SECONDS = 0.0003
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,15 +40,19 @@ class Task:
     queue: Queue
     id: str
     is_stopping: Callable[[], bool]
+    # How long it waits in the store when out of work. Celery's dispatch of a new task would cost
+    # a small job more than its fit does.
+    stay_seconds: float
 
 
 def drain(task: Task) -> None:
-    """Run slices for as long as there is work, or until the worker stops."""
+    """Run slices and shards until no work has come for a while, or until the worker stops."""
     claim = None
     try:
-        claim = _await_claim(task)
-        while claim:
-            claim = _take_turn(task, claim) or _await_claim(task)
+        claim = None if task.is_stopping() else task.queue.claim(task.id, stays=True)
+        while claim := claim or _await_claim(task):
+            claim = _help(task, claim) if isinstance(claim, Shard) else _take_turn(task, claim)
+        task.queue.leave(task.id)
     except Unavailable as error:
         failures.report(error, job_id=claim and claim.job_id)
     except Exception:
@@ -56,36 +60,35 @@ def drain(task: Task) -> None:
         log("slice crashed", logging.ERROR, exception=True, job_id=claim and claim.job_id)
 
 
-def _await_claim(task: Task) -> Claim | None:
-    deadline = time.monotonic() + _STAY_SECONDS
-    while not task.is_stopping():
-        stays = time.monotonic() < deadline
-        claim = task.queue.claim(task.id, stays=stays)
-        if claim or not stays:
+def _await_claim(task: Task) -> Claim | Shard | None:
+    deadline = time.monotonic() + task.stay_seconds
+    while not task.is_stopping() and time.monotonic() < deadline:
+        if claim := task.queue.await_claim(task.id):
             return claim
-        time.sleep(_ASK_SECONDS)
     return None
 
 
-def _take_turn(task: Task, claim: Claim) -> Claim | None:
+def _take_turn(task: Task, claim: Claim) -> Claim | Shard | None:
     """Run a chunk until its checkpoint is worth saving, commit it, and claim the next.
 
     That is one slice, except for a wide fit. Between its slices it keeps the checkpoint in memory,
     renews the lease, learns of a cancel, and lets lighter work pass.
     """
-    queue, checkpoint, unsaved, worked = task.queue, claim.checkpoint, None, 0.0
-    while ran := _run(queue, claim, checkpoint):
+    queue, unsaved, worked = task.queue, None, 0.0
+    while ran := _run(task, claim):
         done, seconds = ran
-        claim = replace(claim, done=claim.done + len(done.results))
-        unsaved = done if unsaved is None else _joined(unsaved, done)
-        checkpoint, worked = done.checkpoint, worked + seconds
+        unsaved, worked = _joined(unsaved, done), worked + seconds
         is_stopping = task.is_stopping()
-        if is_stopping or worked >= len(checkpoint) / _SAVED_BYTES_PER_SECOND:
+        if is_stopping or worked >= len(done.checkpoint) / _SAVED_BYTES_PER_SECOND:
             return _commit(task, claim, unsaved, seconds, go_on=not is_stopping)
-        if not _patiently(queue, partial(queue.renew, claim, done.progress, seconds)):
+        spare_slots = _patiently(queue, partial(queue.renew, claim, done.progress, seconds))
+        if spare_slots is None:
             break
-        _let_others_pass(task, seconds)
-    return None
+        finished = claim.done + len(done.results)
+        claim = replace(claim, checkpoint=done.checkpoint, done=finished, spare_slots=spare_slots)
+        if not spare_slots:
+            _let_others_pass(task, seconds)
+    return task.queue.claim(task.id, stays=True)
 
 
 def _let_others_pass(task: Task, seconds: float) -> None:
@@ -93,10 +96,11 @@ def _let_others_pass(task: Task, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         claim = task.queue.claim(max_checkpoint=_SMALL_CHECKPOINT)
-        if claim is None:
+        if not isinstance(claim, Claim):
             return
         try:
-            if ran := _run(task.queue, claim, claim.checkpoint):
+            # A shared pass could outlast the wide fit's lease.
+            if ran := _run(task, replace(claim, spare_slots=0)):
                 _commit(task, claim, *ran, go_on=False)
         except Unavailable:
             raise
@@ -104,40 +108,63 @@ def _let_others_pass(task: Task, seconds: float) -> None:
             log("slice crashed", logging.ERROR, exception=True, job_id=claim.job_id)
 
 
-def _run(queue: Queue, claim: Claim, checkpoint: bytes) -> tuple[Slice, float] | None:
-    """One slice and the seconds that it took, or None if the job is gone."""
-    spec, started = claim.spec, time.monotonic()
-    contents = Contents(queue.connection, claim.job_id, spec)
-    read_block = partial(contents.block, claim.chunk)
-    work = Work(spec, claim.offsets, read_block, claim.held_out, claim.done)
-    seconds = SLICE_SECONDS + len(checkpoint) / _COPIED_BYTES_PER_SECOND
+def _help(task: Task, shard: Shard) -> Claim | Shard | None:
+    """Read a shard of another task's chunk, and claim the next."""
+    queue, started = task.queue, time.monotonic()
     try:
-        done = _patiently(queue, partial(run_slice, work, checkpoint, seconds))
-        _patiently(queue, partial(_place_outliers, contents, claim, done))
+        sums = shards.read(work_of(queue, shard), shard.checkpoint, shard.segments)
+    except Gone:
+        return queue.claim(task.id, stays=True)
+    seconds = time.monotonic() - started
+    return queue.deliver(shard, sums, seconds, go_on=not task.is_stopping(), task=task.id)
+
+
+def _run(task: Task, claim: Claim) -> tuple[Slice, float] | None:
+    """One slice and the seconds that it took, or None if the job is gone."""
+    queue, started = task.queue, time.monotonic()
+    try:
+        done = _patiently(queue, partial(_slice, task, claim))
+        _patiently(queue, partial(place_outliers, queue, claim, done))
     except Gone:
         return None
     return done, time.monotonic() - started
 
 
-def _place_outliers(contents: Contents, claim: Claim, done: Slice) -> None:
-    """The kernels count a dataset's rows after screening. Callers know them by their source."""
-    rows = done.results["summary"]["outlier_row"]
-    found = np.flatnonzero((rows >= 0) & (done.results["summary"]["outcome"] == FITTED))
-    if len(found):
-        rows[found] = contents.places(claim.chunk, claim.done + found, rows[found].astype(np.int64))
+def _slice(task: Task, claim: Claim) -> Slice:
+    """Work for a slice's time. A pass that is shared out is not broken off when that is up."""
+    work = replace(work_of(task.queue, claim), may_share=claim.spare_slots > 0)
+    seconds = SLICE_SECONDS + len(claim.checkpoint) / _COPIED_BYTES_PER_SECOND
+    deadline = time.monotonic() + seconds
+    done = run_slice(work, claim.checkpoint, seconds)
+    while done.segments:
+        checkpoint = done.checkpoint
+        sums = shards.share(task.queue, claim, work, checkpoint, done.segments, task.is_stopping)
+        done = _joined(done, run_slice(work, checkpoint, deadline - time.monotonic(), sums))
+        if time.monotonic() >= deadline:
+            break
+    return done
 
 
-def _joined(earlier: Slice, later: Slice) -> Slice:
+def _joined(earlier: Slice | None, later: Slice) -> Slice:
+    if earlier is None:
+        return later
     return replace(
         later,
-        results=np.concatenate([earlier.results, later.results]),
+        results=_concatenated(earlier.results, later.results),
         models=np.concatenate([earlier.models, later.models]),
         history=np.concatenate([earlier.history, later.history]),
         restarted=earlier.restarted,
     )
 
 
-def _commit(task: Task, claim: Claim, done: Slice, seconds: float, *, go_on: bool) -> Claim | None:
+def _concatenated(earlier: Records, later: Records) -> Records:
+    """Into zeros, or the padding between fields would carry stray memory into the store."""
+    return np.concatenate([earlier, later], out=np.zeros(len(earlier) + len(later), later.dtype))
+
+
+def _commit(
+    task: Task, claim: Claim, done: Slice, seconds: float, *, go_on: bool
+) -> Claim | Shard | None:
     commit = partial(task.queue.commit, claim, done, seconds, go_on=go_on, task=task.id)
     status, following = _patiently(task.queue, commit)
     if status in FINAL_STATUSES:

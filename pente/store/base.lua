@@ -6,6 +6,7 @@ local operations = {}
 
 local STATS, LEASES, WORKERS = 'pente:stats', 'pente:leases', 'pente:workers'
 local UNSTARTED, EXPIRIES, EXPECTED = 'pente:unstarted', 'pente:expiries', 'pente:expected'
+local BELL = 'pente:bell'
 
 local function job_key(id) return 'pente:job:' .. id end
 local function data_key(id) return 'pente:data:' .. id end

@@ -5,10 +5,10 @@
 local NEEDED = [[BRPOP pente:k 1, DEL pente:k, EXEC, EXISTS pente:k, EXPIRE pente:k 1, GET pente:k,
   HDEL pente:k f, HEXISTS pente:k f, HGET pente:k f, HGETALL pente:k, HINCRBY pente:k f 1,
   HLEN pente:k, HMGET pente:k f, HSET pente:k f v, HSTRLEN pente:k f, INFO, LINDEX pente:k 0,
-  LLEN pente:k, LPOP pente:k, LPUSH pente:k v, MULTI, PERSIST pente:k, PEXPIRE pente:k 1,
-  PEXPIREAT pente:k 1, PING, RPUSH pente:k v, SADD pente:k v, SET pente:k v, TIME, UNLINK pente:k,
-  XADD pente:k * f v, XREAD STREAMS pente:k 0, ZADD pente:k 1 v, ZCARD pente:k, ZCOUNT pente:k 0 1,
-  ZPOPMIN pente:k, ZRANGE pente:k 0 1, ZREM pente:k v]]
+  LLEN pente:k, LPOP pente:k, LPUSH pente:k v, LREM pente:k 1 v, MULTI, PERSIST pente:k,
+  PEXPIRE pente:k 1, PEXPIREAT pente:k 1, PING, RPUSH pente:k v, SADD pente:k v, SET pente:k v,
+  TIME, UNLINK pente:k, XADD pente:k * f v, XREAD STREAMS pente:k 0, ZADD pente:k 1 v,
+  ZCARD pente:k, ZCOUNT pente:k 0 1, ZPOPMIN pente:k, ZRANGE pente:k 0 1, ZREM pente:k v]]
 
 -- Returns the live workers' slots, and 1 if Redis is over its `maxmemory`. It fails wherever a
 -- job would, and so tries the permissions too.

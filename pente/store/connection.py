@@ -24,12 +24,14 @@ Unavailable = redis.RedisError
 _PARTS = (
     "base",
     "turns",
+    "shards",
     "labels",
     "state",
     "admission",
     "catalog",
     "condition",
     "queue",
+    "sharing",
     "sweep",
     "webhooks",
 )

@@ -1,14 +1,18 @@
 
 -- What workers do. A chunk is held by a token, and only its holder's commit counts.
 
+-- A first block of up to this many bytes comes with its claim, which saves a round trip.
+local SMALL_BLOCK = 2 ^ 15
+
 local function requeue(job, chunk)
+  withdraw_offer(job, chunk)
   call('LPUSH', pending_key(job.id), chunk)
   count('ready_chunks', 1)
   make_ready(job, now())
 end
 
 local function end_chunk(job, chunk)
-  close_chunk(job.id, chunk)
+  close_chunk(job, chunk)
   if call('HINCRBY', job_key(job.id), 'open_chunks', -1) == 0 then
     local failed = job.kind == 'fit' and call('HEXISTS', job_key(job.id), 'count:failed') == 1
     finish(job, failed and 'failed' or 'succeeded')
@@ -20,6 +24,13 @@ local function append(id, field, bytes)
     local earlier = call('HGET', data_key(id), field)
     call('HSET', data_key(id), field, earlier and earlier .. bytes or bytes)
   end
+end
+
+-- The reply to a claim: what a chunk's holder and a helper both need, then the rest.
+local function claimed(job, chunk, checkpoint, ...)
+  local details = call('HMGET', data_key(job.id), 'offsets:' .. chunk, 'held_out:' .. chunk,
+    'done:' .. chunk)
+  return {job.id, chunk, call('HGET', job_key(job.id), 'spec'), details, checkpoint, ...}
 end
 
 local function lease(job, chunk, token, lease_ms)
@@ -40,15 +51,28 @@ local function lease(job, chunk, token, lease_ms)
   if job.status == 'queued' then set_status(job, 'running', 'started_at', time) end
   call('HSET', data_key(id), 'token:' .. chunk, token)
   call('ZADD', LEASES, time + lease_ms, id .. ':' .. chunk)
-  local data = call('HMGET', data_key(id), 'offsets:' .. chunk, 'checkpoint:' .. chunk,
-    'done:' .. chunk, 'held_out:' .. chunk)
-  return {id, chunk, call('HGET', job_key(id), 'spec'), unpack(data)}
+  local checkpoint = call('HGET', data_key(id), 'checkpoint:' .. chunk)
+  local block = 'block:' .. chunk .. ':0'
+  local is_small = not checkpoint and call('HSTRLEN', data_key(id), block) <= SMALL_BLOCK
+  return claimed(job, chunk, checkpoint, 'chunk', spare_slots(),
+    is_small and call('HGET', data_key(id), block))
 end
 
-local function claim_next(token, lease_ms, max_checkpoint)
+-- A helper that has just read a shard of the same offer still has its checkpoint.
+local function help(job, chunk, known_offer)
+  local data, shard = data_key(job.id), take_shard(job, chunk)
+  call('ZADD', ready_key(job.format, job.owner), 'XX', now(), job.id)
+  local offer = call('HGET', data, 'offer:' .. chunk)
+  local checkpoint = offer ~= known_offer and call('HGET', data, 'shared:' .. chunk)
+  return claimed(job, chunk, checkpoint, 'shard', offer, shard)
+end
+
+local function claim_next(token, lease_ms, max_checkpoint, known_offer)
   for head in next_in_turn do
     local job, chunk = find(head.id), call('LINDEX', pending_key(head.id), 0)
     if job and chunk and job.format == head.format then
+      local shared = ticket_chunk(chunk)
+      if shared then return not max_checkpoint and help(job, shared, known_offer) end
       local size = max_checkpoint and call('HSTRLEN', data_key(job.id), 'checkpoint:' .. chunk)
       if size and size > max_checkpoint then return nil end
       return lease(job, chunk, token, lease_ms)
@@ -60,14 +84,21 @@ local function claim_next(token, lease_ms, max_checkpoint)
 end
 
 -- A task that finds nothing, and `stays` to ask again, is expected like one that was sent for.
-function operations.claim(token, lease_ms, task, stays, max_checkpoint)
-  local claimed = claim_next(token, lease_ms, tonumber(max_checkpoint))
-  if not claimed and stays == '1' then
-    call('ZADD', EXPECTED, 'NX', now() + EXPECTED_WITHIN, task)
+-- Its time is rounded, so that asking again seldom writes.
+function operations.claim(token, lease_ms, task, stays, max_checkpoint, known_offer)
+  local reply = claim_next(token, lease_ms, tonumber(max_checkpoint), known_offer)
+  if not reply and stays == '1' then
+    call('ZADD', EXPECTED, (math.ceil(now() / EXPECTED_WITHIN) + 1) * EXPECTED_WITHIN, task)
   else
     call('ZREM', EXPECTED, task)
   end
-  return claimed
+  return reply
+end
+
+-- A task will not ask again. Returns the wake-ups to send in its place.
+function operations.leave(task)
+  call('ZREM', EXPECTED, task)
+  return plan_wakeups()
 end
 
 local function find_held(id, chunk, token)
@@ -83,14 +114,15 @@ local function report(id, progress, fraction)
     'fraction', math.max(tonumber(highest) or 0, tonumber(fraction)))
 end
 
--- Keep a chunk for longer, without saving it. Returns 1, or nil if the token no longer holds it.
+-- Keep a chunk for longer, without saving it. Returns the spare slots, or nil if the token no
+-- longer holds it.
 function operations.renew(id, chunk, token, used_ms, progress, fraction, lease_ms)
   local job = find_held(id, chunk, token)
   if not job then return nil end
   call('ZADD', LEASES, now() + lease_ms, id .. ':' .. chunk)
-  report(id, progress, fraction)
+  if progress ~= '{}' then report(id, progress, fraction) end
   charge(job, used_ms)
-  return 1
+  return spare_slots()
 end
 
 -- Returns the job's status, or nil if the token no longer holds the chunk.

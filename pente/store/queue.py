@@ -3,33 +3,24 @@
 import secrets
 import sys
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import orjson
 import redis
 
-from pente.model.jobs import Job, Spec
-from pente.model.layout import Integers, Records
+from pente.model.jobs import Job
+from pente.model.layout import Records
 from pente.model.records import FITTED, STOP_REASONS, Slice
 from pente.store import wakeups
+from pente.store.claims import Claim, Shard, read_claim
 from pente.store.connection import Command, Connection, operation
-from pente.store.formats.jobs import read_job, read_spec
+from pente.store.formats.jobs import read_job
 from pente.store.formats.records import encode
 
-
-@dataclass(frozen=True, slots=True)
-class Claim:
-    """The right to run one slice of a chunk, until the lease runs out."""
-
-    job_id: str
-    chunk: int
-    token: str
-    spec: Spec
-    offsets: Integers
-    checkpoint: bytes
-    done: int  # how many of the chunk's datasets have their results
-    held_out: Integers | None
+# A task that stays asks again this often: well within the time for which the store expects it.
+_BLOCK_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,21 +30,34 @@ class Queue:
 
     def claim(
         self, task: str = "", *, stays: bool = False, max_checkpoint: int | None = None
-    ) -> Claim | None:
-        """Take the chunk whose turn it is, unless its checkpoint has over `max_checkpoint` bytes.
+    ) -> Claim | Shard | None:
+        """Take the chunk or shard whose turn it is.
 
+        With `max_checkpoint`, take only a chunk whose checkpoint has no more bytes than that.
         A `task` that finds nothing but `stays` will soon ask again, so none is woken in its place.
         """
         return self._claim_after((), task, stays, max_checkpoint)[1]
 
-    def renew(self, claim: Claim, progress: dict[str, float], seconds: float) -> bool:
-        """Report `seconds` of unsaved work, and keep the chunk if it is still held."""
+    def await_claim(self, task: str) -> Claim | Shard | None:
+        """Claim as soon as work is announced, or after a moment anyway, for a task that stays."""
+        block = ("BRPOP", "pente:bell", min(_BLOCK_SECONDS, self.lease_seconds / 4))
+        return self._claim_after((block,), task, True)[1]
+
+    def leave(self, task: str) -> None:
+        """Say that a task will claim no more, and wake others for the work that is ready."""
+        wakeups.send(self.connection.url, self.connection.call("leave", task))
+
+    def renew(self, claim: Claim, progress: dict[str, float], seconds: float) -> int | None:
+        """Report `seconds` of unsaved work, and keep the chunk.
+
+        Returns how many slots are spare, or None if the chunk is no longer held.
+        """
         report = _report(claim, progress, seconds)
-        return bool(self.connection.call("renew", *report, 1000 * self.lease_seconds))
+        return self.connection.call("renew", *report, 1000 * self.lease_seconds)
 
     def commit(
         self, claim: Claim, done: Slice, seconds: float, *, go_on: bool, task: str = ""
-    ) -> tuple[str | None, Claim | None]:
+    ) -> tuple[str | None, Claim | Shard | None]:
         """Save a slice that took `seconds`. To `go_on` is to claim again, as a `task` that stays.
 
         Returns the job's status (None if the claim no longer held) and the next claim. Repeating
@@ -65,32 +69,36 @@ class Queue:
             orjson.dumps(_tally(done.results)), int(done.restarted),
         )  # fmt: skip
         if go_on:
-            [status], following = self._claim_after((command,), task, True, None)
+            [status], following = self._claim_after((command,), task, True)
         else:
             [status], following = self.connection.run(command), None
         return status.decode() if status else None, following
 
+    def deliver(
+        self, shard: Shard, sums: dict[int, bytes], seconds: float, *, go_on: bool, task: str = ""
+    ) -> Claim | Shard | None:
+        """Hand a shard's sums, by segment, to the chunk's holder. `go_on` is as for `commit`."""
+        where = (shard.job_id, shard.chunk, shard.offer)
+        command = operation("deliver", *where, 1000 * seconds, *chain.from_iterable(sums.items()))
+        if go_on:
+            return self._claim_after((command,), task, True, last=shard)[1]
+        self.connection.run(command)
+        return None
+
     def _claim_after(
-        self, commands: tuple[Command, ...], task: str, stays: bool, max_checkpoint: int | None
-    ) -> tuple[list[Any], Claim | None]:
+        self,
+        commands: tuple[Command, ...],
+        task: str,
+        stays: bool,
+        max_checkpoint: int | None = None,
+        last: Shard | None = None,
+    ) -> tuple[list[Any], Claim | Shard | None]:
         token, lease_ms = secrets.token_hex(8), int(1000 * self.lease_seconds)
-        limit = "" if max_checkpoint is None else max_checkpoint
+        limit, known = "" if max_checkpoint is None else max_checkpoint, last.offer if last else ""
         *replies, claimed = self.connection.run(
-            *commands, operation("claim", token, lease_ms, task, int(stays), limit)
+            *commands, operation("claim", token, lease_ms, task, int(stays), limit, known)
         )
-        if not claimed:
-            return replies, None
-        job_id, chunk, spec, offsets, checkpoint, done, held_out = claimed
-        return replies, Claim(
-            job_id=job_id.decode(),
-            chunk=int(chunk),
-            token=token,
-            spec=read_spec(spec),
-            offsets=np.frombuffer(offsets, np.int64),
-            checkpoint=checkpoint or b"",
-            done=int(done or 0),
-            held_out=np.frombuffer(held_out, np.int64) if held_out else None,
-        )
+        return replies, read_claim(claimed, token, last) if claimed else None
 
     def is_full(self) -> bool:
         """Whether Redis is over its `maxmemory`, where it takes no message for Celery."""

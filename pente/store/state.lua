@@ -22,8 +22,9 @@ local function set_status(job, status, stamp, time)
 end
 
 -- Free what a chunk needed only while it ran. Without a sample, its one block is the sample.
-local function close_chunk(id, chunk)
-  local data = data_key(id)
+local function close_chunk(job, chunk)
+  local id, data = job.id, data_key(job.id)
+  withdraw_offer(job, chunk)
   call('HDEL', data, 'checkpoint:' .. chunk, 'token:' .. chunk, 'lost:' .. chunk,
     'excused:' .. chunk, 'places:' .. chunk)
   call('ZREM', LEASES, id .. ':' .. chunk)
@@ -60,7 +61,7 @@ local function finish(job, status)
     count('ready_chunks', 0 - call('LLEN', pending_key(id)))
     call('DEL', pending_key(id))
     make_unready(job.format, job.owner, id)
-    for chunk = 0, job.chunks - 1 do close_chunk(id, chunk) end
+    for chunk = 0, job.chunks - 1 do close_chunk(job, chunk) end
   end
   keep(job, time)
   if job.webhook then call('ZADD', webhooks_key(job.format), time, id) end

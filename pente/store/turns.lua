@@ -51,12 +51,21 @@ local function count_ready(most)
   return chunks
 end
 
--- The IDs of the wake-ups that the caller is to send. There is use for one task for each ready
--- chunk, up to one for each slot, and those that are already expected count.
+-- Tasks that stay block on the bell, with a claim sent behind it. Redis runs that claim before it
+-- next syncs its log, so work is accepted and claimed in one sync.
+local function ring(tasks)
+  local rung = call('LLEN', BELL)
+  for _ = rung + 1, tasks do call('LPUSH', BELL, 1) end
+  if tasks > rung then call('PEXPIRE', BELL, EXPECTED_WITHIN) end
+end
+
+-- There is use for one task for each ready chunk, up to one for each slot. Ring for those that are
+-- expected already, and return the IDs of the wake-ups that the caller is to send for the rest.
 local function plan_wakeups()
-  local slots, expected, ids = math.max(stat('slots'), 1), call('ZCARD', EXPECTED), {}
-  if expected >= slots then return ids end
-  for place = 1, count_ready(slots) - expected do
+  local wanted = count_ready(math.max(stat('slots'), 1))
+  local expected, ids = call('ZCARD', EXPECTED), {}
+  ring(math.min(wanted, expected))
+  for place = 1, wanted - expected do
     ids[place] = string.format('wakeup-%.0f', count('wakeups', 1))
     call('ZADD', EXPECTED, now() + EXPECTED_WITHIN, ids[place])
   end

@@ -1,10 +1,13 @@
 """Dates and times, as days since 1970-01-01. A time with no zone is taken as UTC."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 
 import polars as pl
 
 from pente.model.refusals import invalid, quoted
+from pente.tables.views import View
 
 MICROSECONDS_A_DAY = 86_400e6
 FIRST_COMPACT_DAY, END_OF_COMPACT_DAYS = -25_567, 47_482  # 1900-01-01 and 2100-01-01
@@ -61,34 +64,59 @@ def in_days(microseconds: pl.Series) -> pl.Series:
     return pl.Series(microseconds.cast(pl.Float64).to_numpy() / MICROSECONDS_A_DAY).fill_nan(None)
 
 
-def parse(cells: pl.Series, name: str) -> pl.Series:
+def parse(text: View, name: str) -> View:
     """Read a column in the one order of day, month and year that suits most of it."""
-    distinct = cells.drop_nulls().unique(maintain_order=True)
-    days = _first_days(distinct.str.replace(_TIME, ""))
-    days = days.str.replace_all(r"[-/., 年月日]+", " ").str.strip_chars()
-    readings = []
-    for shape, formats in _ORDERS.items():
-        if (fits := days.str.contains(shape)).any():
-            shaped = pl.select(pl.when(fits).then(days)).to_series()
-            shaped = shaped.str.replace(r"^(\S+ \S+)$", "$1 1")  # a month starts on its first day
-            readings += [shaped.str.to_date(form, strict=False) for form in formats]
-    readings.sort(key=lambda reading: reading.null_count())
-    if not readings:
+    shape, form = text.decide("order", lambda pieces: _best_order(pieces, name))
+
+    def read(cells: pl.Series) -> pl.Series:
+        distinct = cells.drop_nulls().unique(maintain_order=True)
+        days = _read_days(_spaced(distinct.str.replace(_TIME, "")), shape, form)
+        moments = _with_times(days, distinct)
+        return cells.replace_strict(distinct, moments, default=None, return_dtype=pl.Float64)
+
+    return text.map(read)
+
+
+def _spaced(days: pl.Series) -> pl.Series:
+    return _first_days(days).str.replace_all(r"[-/., 年月日]+", " ").str.strip_chars()
+
+
+def _read_days(days: pl.Series, shape: str, form: str) -> pl.Series:
+    shaped = pl.select(pl.when(days.str.contains(shape)).then(days)).to_series()
+    shaped = shaped.str.replace(r"^(\S+ \S+)$", "$1 1")  # a month starts on its first day
+    return shaped.str.to_date(form, strict=False)
+
+
+def _best_order(pieces: Iterable[pl.Series], name: str) -> tuple[str, str]:
+    """The shape and the format that read the most days."""
+    fitting: Counter[tuple[str, str]] = Counter()
+    doubtful: dict[str, str] = {}  # by shape, the first day that its formats read differently
+    first = None
+    for cells in pieces:
+        written = cells.drop_nulls().unique(maintain_order=True).str.replace(_TIME, "")
+        written = written.unique(maintain_order=True)
+        first, days = first or written.first(), _spaced(written)
+        for shape, formats in _ORDERS.items():
+            if days.str.contains(shape).any():
+                readings = [_read_days(days, shape, form) for form in formats]
+                for form, reading in zip(formats, readings, strict=True):
+                    fitting[shape, form] += reading.count()
+                if len(differing := written.filter(readings[0] != readings[-1])):
+                    doubtful.setdefault(shape, differing[0])
+    if not fitting:
         raise invalid(
             "/date_format",
-            f"In column {quoted(name)}, the date {quoted(distinct[0])} does not show its order or "
+            f"In column {quoted(name)}, the date {quoted(first)} does not show its order or "
             "its century. Set `date_format`, such as %d/%m/%y.",
         )
-    best, *rivals = readings
-    if rivals and rivals[0].null_count() == best.null_count():
-        differing = (rivals[0] != best).arg_true()
-        if len(differing):
-            raise invalid(
-                "/date_format",
-                f"In column {quoted(name)}, {quoted(distinct[differing[0]])} could be day first or "
-                "month first, and no other date says which. Set `date_format`, such as %d/%m/%Y.",
-            )
-    return cells.replace_strict(distinct, _with_times(best, distinct), default=None)
+    [((shape, form), most)] = fitting.most_common(1)
+    if shape in doubtful and all(fitting[shape, rival] == most for rival in _ORDERS[shape]):
+        raise invalid(
+            "/date_format",
+            f"In column {quoted(name)}, {quoted(doubtful[shape])} could be day first or "
+            "month first, and no other date says which. Set `date_format`, such as %d/%m/%Y.",
+        )
+    return shape, form
 
 
 def _first_days(cells: pl.Series) -> pl.Series:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import dropwhile, islice, zip_longest
+from itertools import dropwhile, islice, takewhile, zip_longest
 from typing import Any
 
 from pente.model.refusals import invalid, quoted
@@ -19,7 +19,7 @@ _SPELT = {"tab": "\t", "\\t": "\t", "space": " "}
 HEAD_BYTES = 2**20
 HEAD_LINES = 1000
 _SAMPLE_ROWS = 30
-_UNIT_ROWS = 5
+_UNIT_ROWS, _USUAL_UNIT_ROWS = 5, 2
 _UNIT = re.compile(r"[^\W\d]|[$€£¥%°]")
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
 
@@ -83,6 +83,7 @@ def find(body: bytes, reading: Reading) -> Layout:
             "that is several columns, set `delimiter`.",
         )
     if reading.header is not False:
+        rows = _below_titles(rows, spellings.value_test(reading.missing_values))
         return _layout(lines, delimiter, rows[0].cells, rows[0].end, rows[1:], reading)
     width = max(max(place for place, cell in enumerate(row.cells) if cell) for row in rows) + 1
     names = [str(place + 1) for place in range(width)]
@@ -154,6 +155,31 @@ def _body_of(rows: list[_Row]) -> list[_Row]:
     return list(
         dropwhile(lambda row: len(row.cells) < usual and not _has_numbers(row.cells), filled)
     )
+
+
+def _below_titles(rows: list[_Row], is_value: Callable[[str], bool]) -> list[_Row]:
+    """Pass over titles that are as wide as the table, where no column's name shows the header.
+
+    A row is a title if the next could name every column, and either it could not, or a blank line
+    follows it, or too many rows of words do to be units. Data loggers write such a first row.
+    """
+    width = max(sum(map(bool, row.cells)) for row in rows[:_SAMPLE_ROWS])
+
+    def could_name_all(row: _Row) -> bool:
+        names = {cell for cell in row.cells if cell and not is_value(cell)}
+        return len(names) + (row.cells[0] == "") >= width
+
+    def is_words(row: _Row) -> bool:
+        return not any(is_value(c) for c in row.cells if c.lower() not in spellings.MISSING)
+
+    while len(rows) > 2 and could_name_all(rows[1]) and is_words(rows[1]):
+        word_rows = sum(1 for _ in takewhile(is_words, rows[1:]))
+        stands_apart = rows[0].end < rows[1].start and rows[1].end == rows[2].start
+        is_title = not could_name_all(rows[0]) or stands_apart or word_rows > _USUAL_UNIT_ROWS
+        if word_rows == len(rows) - 1 or not is_title:
+            break
+        rows = rows[1:]
+    return rows
 
 
 def _layout(

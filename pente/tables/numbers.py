@@ -1,11 +1,13 @@
 """Numbers as people write them: decimal commas, thousands marks, currency and per cent."""
 
 import re
+from collections.abc import Iterable
 
 import polars as pl
 
 from pente.model.refusals import invalid, quoted
 from pente.tables.table import Reading, Table
+from pente.tables.views import View
 
 _PLAIN = re.compile(r"([-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?")
 # A point that cannot be a thousands mark.
@@ -44,13 +46,17 @@ def _pattern(decimal: str, thousands: str | None = None) -> str:
     return f"^[-+]?(([0-9]+{grouped})({point}[0-9]*)?|{point}[0-9]+)([eE][-+]?[0-9]+)?%?$"
 
 
-def _normalised(cells: pl.Series) -> pl.Series:
+def _first_currency(pieces: Iterable[pl.Series]) -> str | None:
+    found = (cells.filter(cells.str.contains(_CURRENCY)).head(1) for cells in pieces)
+    return next((cell.str.extract(f"({_CURRENCY})")[0] for cell in found if len(cell)), None)
+
+
+def _normalised(cells: pl.Series, currency: str | None) -> pl.Series:
     """Spell signs and spaces one way, and take off the column's one currency sign."""
     if not cells.str.contains(r"[^0-9.,eE+\-]|-$").any():
         return cells
-    signs = cells.str.extract(f"({_CURRENCY})").drop_nulls()
-    if len(signs):
-        cells = cells.str.replace(f"{_SPACES}?{re.escape(signs[0])}{_SPACES}?", "")
+    if currency:
+        cells = cells.str.replace(f"{_SPACES}?{re.escape(currency)}{_SPACES}?", "")
     return (
         cells.str.replace_all(_SPACES, " ")
         .str.replace_many(_RESPELLINGS)
@@ -67,36 +73,57 @@ def _evidence(cells: pl.Series) -> tuple[int, int, pl.Series]:
     return int(points), int(commas), marked.filter(by_point & by_comma)
 
 
-def parse(cells: pl.Series, name: str, table: Table, reading: Reading) -> pl.Series:
+def telling(clues: Iterable[str]) -> list[str]:
+    """At most two of these cells, which show the same marks as all of them do."""
+    cells = _as_evidence(pl.Series(list(clues), dtype=pl.String))
+    by_point, by_comma = (cells.str.contains(_pattern(mark)) for mark in ".,")
+    sure = (cells.filter(by_point & ~by_comma), cells.filter(by_comma & ~by_point))
+    return [found[0] for found in sure if len(found)]
+
+
+def _as_evidence(cells: pl.Series) -> pl.Series:
+    return _normalised(cells.str.strip_chars(), _first_currency([cells]))
+
+
+def parse(text: View, name: str, table: Table, reading: Reading) -> View:
     """Trimmed text as float64, with null for whatever is not a number."""
     if reading.decimal is not None and reading.decimal == reading.thousands:
         raise invalid("/thousands", "`decimal` and `thousands` cannot be the same mark.")
-    cells = _normalised(cells)
-    decimal = reading.decimal or {".": ",", ",": "."}.get(reading.thousands or "")
-    decimal = decimal or _decimal_mark(cells, name, table)
-    valid = cells.str.contains(_pattern(decimal, reading.thousands))
+    currency = text.decide("currency", _first_currency)
+    text = text.map(lambda cells: _normalised(cells, currency))
+    given = reading.decimal or {".": ",", ",": "."}.get(reading.thousands or "")
+    decimal = given or text.decide("decimal", lambda pieces: _decimal_mark(pieces, name, table))
     spelling = {**dict.fromkeys("., '", ""), decimal: ".", "%": "e-2"}
-    plain = cells.str.replace_many(spelling).cast(pl.Float64, strict=False)
-    return pl.select(pl.when(valid).then(plain)).to_series()
+
+    def read(cells: pl.Series) -> pl.Series:
+        valid = cells.str.contains(_pattern(decimal, reading.thousands))
+        plain = cells.str.replace_many(spelling).cast(pl.Float64, strict=False)
+        return pl.select(pl.when(valid).then(plain)).to_series()
+
+    return text.map(read)
 
 
-def _decimal_mark(cells: pl.Series, name: str, table: Table) -> str:
+def _decimal_mark(pieces: Iterable[pl.Series], name: str, table: Table) -> str:
     """The mark that the column shows, or else the one that the rest of the file shows."""
-    points, commas, unsure = _evidence(cells)
-    if unsure.is_empty() and not (points and commas):
+    points, commas, unsure, has_unsure_comma = 0, 0, None, False
+    for more_points, more_commas, doubtful in map(_evidence, pieces):
+        points, commas = points + more_points, commas + more_commas
+        unsure = unsure or doubtful.first()
+        has_unsure_comma |= doubtful.str.contains(",", literal=True).any()
+    if unsure is None and not (points and commas):
         return "," if commas else "."
     if not (points or commas):
         texts = (column.unique() for column in table.values if column.dtype == pl.String)
-        others = pl.concat([pl.Series(table.clues, dtype=pl.String), *texts]).str.strip_chars()
-        points, commas, _ = _evidence(_normalised(others))
+        others = pl.concat([pl.Series(table.clues, dtype=pl.String), *texts])
+        points, commas, _ = _evidence(_as_evidence(others))
         if points and commas:
             points = commas = 0
     if points != commas or points:
         return "." if points >= commas else ","
-    if table.assume_point and not unsure.str.contains(",", literal=True).any():
+    if table.assume_point and not has_unsure_comma:
         return "."
     raise invalid(
         "/decimal",
-        f"In column {quoted(name)}, {quoted(unsure[0])} could be a fraction or thousands, and "
+        f"In column {quoted(name)}, {quoted(unsure)} could be a fraction or thousands, and "
         "nothing else in the file says which. Set `decimal` or `thousands`.",
     )

@@ -192,6 +192,13 @@ paths:
           maximum: 4294967296
         required: false
       - in: query
+        name: formula
+        description: The model, such as `log(units) ~ log(price) + C(store)`, in place of `y` and `x`.
+        schema:
+          type: string
+          maxLength: 20000
+        required: false
+      - in: query
         name: x
         description: Feature columns; `*` is every other column. Optional if there is just one.
         schema:
@@ -205,7 +212,7 @@ paths:
         style: form
       - in: query
         name: y
-        description: The column to predict. Required with a file.
+        description: The column to predict, unless there is a formula.
         schema:
           type: string
           minLength: 1
@@ -214,6 +221,14 @@ paths:
       - in: query
         name: weights
         description: A column of weights.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+        required: false
+      - in: query
+        name: cluster
+        description: A column whose cells group the rows, for clustered standard errors.
         schema:
           type: string
           minLength: 1
@@ -279,7 +294,7 @@ paths:
         required: false
       - in: query
         name: missing_values
-        description: More spellings of a missing value, beside `NA` and such.
+        description: More spellings of a missing value. In a category they replace `NA`.
         schema:
           type: array
           items:
@@ -411,7 +426,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/FitRequest'
+              anyOf:
+              - $ref: '#/components/schemas/FitRequest'
+              - $ref: '#/components/schemas/TableFitRequest'
             example:
               x:
               - 1
@@ -624,6 +641,13 @@ paths:
           maximum: 4294967296
         required: false
       - in: query
+        name: formula
+        description: The model, such as `log(units) ~ log(price) + C(store)`, in place of `y` and `x`.
+        schema:
+          type: string
+          maxLength: 20000
+        required: false
+      - in: query
         name: x
         description: Feature columns; `*` is every other column. Optional if there is just one.
         schema:
@@ -637,7 +661,7 @@ paths:
         style: form
       - in: query
         name: y
-        description: The column to predict. Required with a file.
+        description: The column to predict, unless there is a formula.
         schema:
           type: string
           minLength: 1
@@ -646,6 +670,14 @@ paths:
       - in: query
         name: weights
         description: A column of weights.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+        required: false
+      - in: query
+        name: cluster
+        description: A column whose cells group the rows, for clustered standard errors.
         schema:
           type: string
           minLength: 1
@@ -711,7 +743,7 @@ paths:
         required: false
       - in: query
         name: missing_values
-        description: More spellings of a missing value, beside `NA` and such.
+        description: More spellings of a missing value. In a category they replace `NA`.
         schema:
           type: array
           items:
@@ -855,7 +887,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/BatchRequest'
+              anyOf:
+              - $ref: '#/components/schemas/BatchRequest'
+              - $ref: '#/components/schemas/TableBatchRequest'
             example:
               datasets:
               - key: a
@@ -1993,6 +2027,11 @@ components:
           description: For columns of dates.
           additionalProperties:
             type: string
+        baselines:
+          type: object
+          description: The level each category is against.
+          additionalProperties:
+            type: string
         coefficients:
           type:
           - array
@@ -2034,6 +2073,7 @@ components:
           items:
             $ref: '#/components/schemas/FitWarning'
       required:
+      - baselines
       - coefficients
       - comparison
       - descent
@@ -2097,6 +2137,11 @@ components:
           - string
           - 'null'
           description: The stored dataset that it fits.
+        formula:
+          type:
+          - string
+          - 'null'
+          description: As it was sent.
         options:
           description: With the defaults filled in.
           $ref: '#/components/schemas/OptionsInUse'
@@ -2126,6 +2171,7 @@ components:
       - error
       - expires_at
       - finished_at
+      - formula
       - id
       - kind
       - label
@@ -2233,6 +2279,11 @@ components:
           - string
           - 'null'
           description: The stored dataset that it fits.
+        formula:
+          type:
+          - string
+          - 'null'
+          description: As it was sent.
         options:
           description: With the defaults filled in.
           $ref: '#/components/schemas/OptionsInUse'
@@ -2262,6 +2313,7 @@ components:
       - error
       - expires_at
       - finished_at
+      - formula
       - id
       - kind
       - label
@@ -2607,6 +2659,210 @@ components:
       - x
       - y
       additionalProperties: false
+    TableFitRequest:
+      type: object
+      properties:
+        method:
+          type: string
+          enum:
+          - gradient_descent
+          - sequential
+          - momentum
+          - line_search
+          - conjugate_gradient
+          description: By default `gradient_descent` with a `learning_rate`, else `conjugate_gradient`.
+        learning_rate:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: For fixed-step methods. By default chosen from the Hessian's spectrum.
+        momentum:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+          description: For the momentum method. By default chosen from the spectrum.
+        standardize:
+          type: boolean
+          description: Descend on centred, scaled features. True unless `learning_rate` is given.
+        max_iterations:
+          type: integer
+          minimum: 0
+          maximum: 1000000000000
+          description: The most steps to take; 100,000 by default.
+        tolerance:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: Stop at this gradient norm. By default the rule is free of scale.
+        time_limit:
+          type: number
+          minimum: 0.0
+          description: Seconds of descent for each dataset; 600 by default.
+        initial_coefficients:
+          type:
+          - array
+          - 'null'
+          description: Where to start, in your units; else zeros.
+          items:
+            type: number
+        initial_intercept:
+          type: number
+          description: Where to start, in your units; else zero.
+        fit_intercept:
+          type: boolean
+          description: False holds the intercept at 0.
+        l2:
+          type: number
+          minimum: 0.0
+          description: The ridge penalty; 0 by default.
+        degree:
+          type: integer
+          minimum: 1
+          maximum: 500
+          description: Fit powers 1 to this of each feature.
+        missing:
+          type: string
+          enum:
+          - drop
+          - reject
+          description: What to do with a row that lacks a value; else `drop`.
+        confidence:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          description: The level of intervals; 0.95 by default.
+        standard_errors:
+          type: string
+          enum:
+          - classical
+          - hc0
+          - hc1
+          - hc2
+          - hc3
+          - hac
+          - cluster
+          description: How to estimate them. By default `classical`, or `cluster` given a cluster column.
+        hac_lags:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 2000
+          description: For `hac` errors. By default 4 (rows / 100)^(2/9).
+        holdout:
+          type:
+          - number
+          - string
+          - 'null'
+          description: 'Rows to test the fit on instead: a fraction from the end, or a boolean column.'
+        webhook_url:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: Gets the ended job as a Standard Webhooks event.
+        label:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: Your own text, echoed in the job.
+        ttl:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 4294967296
+          description: Seconds to keep the job after it ends; 0 keeps it until it is deleted.
+        data:
+          description: 'A table: an object of columns, or a list of records. A cell is a number, a boolean,
+            text, an ISO date or null.'
+          type:
+          - object
+          - array
+        formula:
+          type:
+          - string
+          - 'null'
+          maxLength: 20000
+          description: The model, such as `log(units) ~ log(price) + C(store)`, in place of `y` and `x`.
+        x:
+          type:
+          - array
+          - 'null'
+          description: Feature columns; `*` is every other column. Optional if there is just one.
+          items:
+            type: string
+            minLength: 1
+            maxLength: 1000
+        y:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          maxLength: 1000
+          description: The column to predict, unless there is a formula.
+        weights:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          maxLength: 1000
+          description: A column of weights.
+        cluster:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          maxLength: 1000
+          description: A column whose cells group the rows, for clustered standard errors.
+        decimal:
+          type:
+          - string
+          - 'null'
+          enum:
+          - .
+          - ','
+          - null
+          description: The decimal mark. By default detected.
+        thousands:
+          type:
+          - string
+          - 'null'
+          enum:
+          - ','
+          - .
+          - ' '
+          - ''''
+          - ''
+          - null
+          description: The mark between thousands. By default detected.
+        date_format:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: A strftime pattern such as `%d/%m/%Y`. By default detected.
+        max_rows:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 1000000000000
+          description: How many rows of data the table has.
+        missing_values:
+          type:
+          - array
+          - 'null'
+          description: More spellings of a missing value. In a category they replace `NA`.
+          items:
+            type: string
+            maxLength: 1000
+      additionalProperties: false
     BatchRequest:
       type: object
       properties:
@@ -2742,6 +2998,219 @@ components:
           description: One dataset's trouble fails that item alone.
       required:
       - datasets
+      additionalProperties: false
+    TableBatchRequest:
+      type: object
+      properties:
+        method:
+          type: string
+          enum:
+          - gradient_descent
+          - sequential
+          - momentum
+          - line_search
+          - conjugate_gradient
+          description: By default `gradient_descent` with a `learning_rate`, else `conjugate_gradient`.
+        learning_rate:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: For fixed-step methods. By default chosen from the Hessian's spectrum.
+        momentum:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+          description: For the momentum method. By default chosen from the spectrum.
+        standardize:
+          type: boolean
+          description: Descend on centred, scaled features. True unless `learning_rate` is given.
+        max_iterations:
+          type: integer
+          minimum: 0
+          maximum: 1000000000000
+          description: The most steps to take; 100,000 by default.
+        tolerance:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: Stop at this gradient norm. By default the rule is free of scale.
+        time_limit:
+          type: number
+          minimum: 0.0
+          description: Seconds of descent for each dataset; 600 by default.
+        initial_coefficients:
+          type:
+          - array
+          - 'null'
+          description: Where to start, in your units; else zeros.
+          items:
+            type: number
+        initial_intercept:
+          type: number
+          description: Where to start, in your units; else zero.
+        fit_intercept:
+          type: boolean
+          description: False holds the intercept at 0.
+        l2:
+          type: number
+          minimum: 0.0
+          description: The ridge penalty; 0 by default.
+        degree:
+          type: integer
+          minimum: 1
+          maximum: 500
+          description: Fit powers 1 to this of each feature.
+        missing:
+          type: string
+          enum:
+          - drop
+          - reject
+          description: What to do with a row that lacks a value; else `drop`.
+        confidence:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          description: The level of intervals; 0.95 by default.
+        standard_errors:
+          type: string
+          enum:
+          - classical
+          - hc0
+          - hc1
+          - hc2
+          - hc3
+          - hac
+          - cluster
+          description: How to estimate them. By default `classical`, or `cluster` given a cluster column.
+        hac_lags:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 2000
+          description: For `hac` errors. By default 4 (rows / 100)^(2/9).
+        holdout:
+          type:
+          - number
+          - string
+          - 'null'
+          description: 'Rows to test the fit on instead: a fraction from the end, or a boolean column.'
+        webhook_url:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: Gets the ended job as a Standard Webhooks event.
+        label:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: Your own text, echoed in the job.
+        ttl:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 4294967296
+          description: Seconds to keep the job after it ends; 0 keeps it until it is deleted.
+        data:
+          description: 'A table: an object of columns, or a list of records. A cell is a number, a boolean,
+            text, an ISO date or null.'
+          type:
+          - object
+          - array
+        formula:
+          type:
+          - string
+          - 'null'
+          maxLength: 20000
+          description: The model, such as `log(units) ~ log(price) + C(store)`, in place of `y` and `x`.
+        x:
+          type:
+          - array
+          - 'null'
+          description: Feature columns; `*` is every other column. Optional if there is just one.
+          items:
+            type: string
+            minLength: 1
+            maxLength: 1000
+        y:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          maxLength: 1000
+          description: The column to predict, unless there is a formula.
+        weights:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          maxLength: 1000
+          description: A column of weights.
+        cluster:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          maxLength: 1000
+          description: A column whose cells group the rows, for clustered standard errors.
+        decimal:
+          type:
+          - string
+          - 'null'
+          enum:
+          - .
+          - ','
+          - null
+          description: The decimal mark. By default detected.
+        thousands:
+          type:
+          - string
+          - 'null'
+          enum:
+          - ','
+          - .
+          - ' '
+          - ''''
+          - ''
+          - null
+          description: The mark between thousands. By default detected.
+        date_format:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: A strftime pattern such as `%d/%m/%Y`. By default detected.
+        max_rows:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 1000000000000
+          description: How many rows of data the table has.
+        missing_values:
+          type:
+          - array
+          - 'null'
+          description: More spellings of a missing value. In a category they replace `NA`.
+          items:
+            type: string
+            maxLength: 1000
+        group_by:
+          type:
+          - array
+          - 'null'
+          description: The columns whose cells tell a batch's datasets apart.
+          items:
+            type: string
+            minLength: 1
+            maxLength: 1000
       additionalProperties: false
     JobPage:
       type: object

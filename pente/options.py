@@ -33,6 +33,7 @@ class Option:
     below: float | None = None
     at_most: float | None = None
     is_column: bool = False  # whether its text names a column
+    longest: int | None = None  # how many characters its text may have, if more than is usual
     placeholder: str | None = None  # what stands for the value in the command's help
 
 
@@ -144,13 +145,24 @@ class JobOptions:
 class ColumnOptions:
     """Which columns of a table to use."""
 
+    formula: str | None = option(
+        None,
+        "The model, such as `log(units) ~ log(price) + C(store)`, in place of `y` and `x`.",
+        longest=20_000,
+        placeholder="FORMULA",
+    )
     x: list[str] | None = option(
         None,
         "Feature columns; `*` is every other column. Optional if there is just one.",
         is_column=True,
     )
-    y: str | None = option(None, "The column to predict. Required with a file.", is_column=True)
+    y: str | None = option(
+        None, "The column to predict, unless there is a formula.", is_column=True
+    )
     weights: str | None = option(None, "A column of weights.", is_column=True)
+    cluster: str | None = option(
+        None, "A column whose cells group the rows, for clustered standard errors.", is_column=True
+    )
     group_by: list[str] | None = option(
         None, "The columns whose cells tell a batch's datasets apart.", is_column=True
     )
@@ -176,7 +188,7 @@ class ReadingOptions:
     )
     sheet: str | None = option(None, "A workbook's sheet, by name or by number from 1.")
     missing_values: list[str] | None = option(
-        None, "More spellings of a missing value, beside `NA` and such."
+        None, "More spellings of a missing value. In a category they replace `NA`."
     )
     header: bool | None = option(None, "False if no row names the columns, which are then 1, 2, …")
 

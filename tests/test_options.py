@@ -25,7 +25,7 @@ from pente.cli.flags import with_flags
 from service.schemas import requests
 
 def patience(schema, values):
-    return requests.options_from(schema().check(values), 1).patience
+    return requests.options_from(schema().check(values)).patience
 
 typed = fit.make_context("fit", [__file__, "-y", "y", "--patience", "7"]).params["patience"]
 assert patience(requests.FitRequest, {"x": [], "y": []}) == 3

@@ -12,8 +12,10 @@ from itertools import product
 import msgspec
 import orjson
 
-from pente.model.terms import Category, Part, Terms
+from pente.model.terms import Y_TRANSFORMS, Category, Part, Terms
 
+NUMBER_STEPS = tuple(step for step in Y_TRANSFORMS if step)
+CALENDAR_STEPS = ("year", "quarter", "month", "weekday", "hour")
 # What is missing in a category, beside an empty cell, unless the caller says otherwise.
 USUAL_GAPS = ("NA",)
 
@@ -98,6 +100,19 @@ class Design:
     def sources(self) -> list[str]:
         """The table's columns that the inputs are made from."""
         return list(dict.fromkeys(entry.column for entry in self.inputs))
+
+    @property
+    def is_curve(self) -> bool:
+        """Whether the columns are just the powers of one number, in order from the first."""
+        powers = tuple((Factor(0, n + 1),) for n in range(len(self.products)))
+        return len(self.inputs) == 1 and not self.inputs[0].is_category and self.products == powers
+
+    @property
+    def calendar_only(self) -> set[str]:
+        """The columns of dates of which only a part is used, such as the month, and not the day."""
+        parted = {entry for entry in self.inputs if set(entry.steps[:1]) & set(CALENDAR_STEPS)}
+        whole = {entry.column for entry in self.inputs if entry not in parted}
+        return {entry.column for entry in parted} - whole
 
     @property
     def contrasted(self) -> dict[str, tuple[int, tuple[str, ...]]]:

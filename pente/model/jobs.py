@@ -39,6 +39,7 @@ class Spec:
     formula_design: str | None = None  # what that came to on this table, as JSON
     weights: str | None = None  # the name of a table's column of weights
     cluster: str | None = None  # and of its clusters
+    date_format: str | None = None  # as the table was read with
 
     @property
     def design(self) -> Design:
@@ -88,7 +89,9 @@ class Spec:
     def units(self) -> dict[str, str]:
         """What each column counts, if it was not sent as plain numbers."""
         dated = dict.fromkeys(self.dates, "days since 1970-01-01")
-        return dated | dict.fromkeys(self.durations, "days")
+        units = dated | dict.fromkeys(self.durations, "days")
+        unseen = self.design.calendar_only if units else ()
+        return {name: unit for name, unit in units.items() if name not in unseen}
 
     @property
     def inputs(self) -> int:

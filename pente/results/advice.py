@@ -15,7 +15,7 @@ from pente.model.refusals import quoted
 from pente.results.inference import Figures
 from pente.text import counted
 
-Fit = dict[str, Any]  # one dataset's figures, its `warnings`, and its `undetermined` names
+Fit = dict[str, Any]  # one dataset's figures, `warnings`, `undetermined` and `undefined`
 
 _ILL_CONDITIONED = 1e8
 _NAMES_LISTED = 12
@@ -154,13 +154,27 @@ def _ill_conditioned(fit: Fit, spec: Spec) -> str:
         return f"{text}, so steps crawl in some directions. Set standardize to true."
     return (
         f"{text}: features nearly follow from each other, so small changes in the data move the "
-        "coefficients a lot. Remove a feature, or lower `degree`."
+        "coefficients a lot. "
+        + ("Remove a term." if spec.formula else "Remove a feature, or lower `degree`.")
     )
 
 
-def _rows_dropped(fit: Fit, _spec: Spec) -> str:
-    rows = counted(fit["rows_dropped"], "row")
-    return f"Dropped {rows} for a missing value. Set missing to reject to refuse such data."
+def _rows_dropped(fit: Fit, spec: Spec) -> str:
+    undefined: dict[str, int] = fit["undefined"] or {}
+    missing = fit["rows_dropped"] - sum(undefined.values())
+    said = [
+        f"Dropped {counted(rows, 'row')} in which {quoted(name)} is undefined."
+        for name, rows in undefined.items()
+    ]
+    if missing:
+        said.append(f"Dropped {counted(missing, 'row')} for a missing value.")
+    if missing and (spec.is_clustered or any(entry.is_text for entry in spec.design.inputs)):
+        gaps = "".join(f" or {quoted(gap)}" for gap in spec.design.gaps[:_NAMES_LISTED] if gap)
+        said.append(
+            f"In a category or a cluster, only an empty cell{gaps} is missing; `missing_values` "
+            "replaces NA."
+        )
+    return " ".join([*said, "Set missing to reject to refuse such data."])
 
 
 def _autocorrelated(fit: Fit, _spec: Spec) -> str:

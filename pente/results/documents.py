@@ -11,7 +11,7 @@ import numpy as np
 from pente.model.figures import COMPARISON, DESCENT, EXACT, HOLDOUT, RESULT, STATISTICS, in_section
 from pente.model.jobs import Job, Spec
 from pente.model.layout import Integers, Records
-from pente.model.records import ABSENT, DIVERGED, STOP_REASONS, UNDETERMINED
+from pente.model.records import ABSENT, DIVERGED, FITTED, STOP_REASONS, UNDETERMINED
 from pente.options import Options
 from pente.results import advice, inference
 
@@ -47,6 +47,7 @@ def job_document(job: Job) -> Document:
         "expires_at": _timestamp(job.expires_at),
         "ttl": job.ttl,
         "dataset": job.spec.dataset,
+        "formula": job.spec.formula,
         "options": {name: getattr(job.spec.options, name) for name in _OPTIONS},
         "webhook": job.webhook and {"status": job.webhook.status, "attempts": job.webhook.attempts},
         "progress": progress,
@@ -64,7 +65,8 @@ def _timestamp(milliseconds: int | None) -> str | None:
 
 def _fit_state(job: Job) -> tuple[Document, Document | None, Document | None]:
     if job.status == "succeeded" and job.labels and job.result is not None:
-        [result] = result_documents(job.result, job.labels.rows_dropped, job.spec)
+        dropped, undefined = job.labels.rows_dropped, [job.labels.undefined.get("0")]
+        [result] = result_documents(job.result, dropped, job.spec, undefined)
         last = {name: result[name] for name in ("iterations", "loss", "gradient_norm")}
         return {"fraction": 1.0, **last}, None, result
     progress = {"fraction": 0.0, "iterations": 0, "loss": None, "gradient_norm": None}
@@ -86,9 +88,12 @@ def _batch_state(job: Job) -> tuple[Document, Document | None, Document | None]:
 
 
 def result_documents(
-    results: Records, rows_dropped: Sequence[int] | Integers, spec: Spec
+    results: Records,
+    rows_dropped: Sequence[int] | Integers,
+    spec: Spec,
+    undefined: Sequence[dict[str, int] | None] = (),
 ) -> list[Document]:
-    """The `result` of each of these fitted datasets."""
+    """The `result` of each of these fitted datasets. `undefined` is as their labels have it."""
     figures = inference.figures(results, rows_dropped, spec)
     tests = inference.coefficient_tests(results, spec.options.confidence)
     names, estimates = spec.column_names, results["estimates"]
@@ -97,6 +102,9 @@ def result_documents(
     columns |= {"tests": tests.tolist(), "warnings": advice.codes(figures, spec)}
     columns["undetermined"] = undetermined_names(results, spec)
     columns["feature_names"] = [names] * len(results)
+    columns["undefined"] = undefined or [None] * len(results)
+    levels = baselines(results, spec)
+    columns["baselines"] = [{name: levels[name][n] for name in levels} for n in range(len(results))]
     for place in np.flatnonzero(figures["parameters"] < spec.parameters).tolist():
         # A dataset has no coefficients for the levels that it lacks.
         is_held = [*(estimates["standing"][place, :-1] != ABSENT).tolist(), True]
@@ -107,6 +115,17 @@ def result_documents(
         _result(dict(zip(columns, row, strict=True)), spec, units)
         for row in zip(*columns.values(), strict=True)
     ]
+
+
+def baselines(results: Records, spec: Spec) -> dict[str, list[str | None]]:
+    """By category, the level that each result's coefficients are against. None if not fitted."""
+    found = {}
+    for name, (place, levels) in spec.design.contrasted.items():
+        codes = results["baselines"][:, place]
+        is_known = (results["summary"]["outcome"] == FITTED) & (codes >= 0) & (codes < len(levels))
+        spellings = np.array([*levels, None], object)
+        found[name] = spellings[np.where(is_known, codes, -1).astype(int)].tolist()
+    return found
 
 
 def undetermined_names(results: Records, spec: Spec) -> list[list[str] | None]:
@@ -134,6 +153,7 @@ def _result(fit: advice.Fit, spec: Spec, units: dict[str, str]) -> Document:
     return {
         "feature_names": fit["feature_names"],
         "units": units,
+        "baselines": fit["baselines"],
         "coefficients": None if diverged else fit["descent"][:-1],
         "intercept": None if diverged else fit["descent"][-1],
         "stop_reason": STOP_REASONS[fit["stop_reason"]],

@@ -104,8 +104,3 @@ def _first_moments(ordinals: pl.Series, frequency: tuple[str, str]) -> pl.Series
         raise ValueError("a period's frequency is unknown")
     moments = pl.Series(starts if starts.dtype == np.dtype("M8[D]") else starts.astype("M8[us]"))
     return pl.select(pl.when(ordinals.is_not_null()).then(moments)).to_series()
-
-
-def as_text(cells: pl.Series) -> pl.Series:
-    """A column as keys. A duration is spelt as ISO 8601 has it."""
-    return cells.dt.to_string("iso") if cells.dtype == pl.Duration else cells.cast(pl.String)

@@ -133,7 +133,7 @@ def _read_numbers(
     }
     mark = numbers.evident_mark(list(chain(*samples.values())), found.delimiter, body, reading)
     plain = [p for p, cells in samples.items() if mark and numbers.are_plain(cells, mark)]
-    plain = [place for place in plain if place not in columns.group_by]
+    plain = [place for place in plain if place not in columns.text]
     if not plain:
         return None
     types = {place: pl.Float64 if place in plain else pl.String for place in columns.used}

@@ -12,7 +12,15 @@ import polars as pl
 
 from pente.model.datasets import offsets_of
 from pente.model.refusals import Refusal, check_limit, check_size
-from pente.tables.table import Columns, Reading, Table, check_text, choose_columns, side_by_side
+from pente.tables.table import (
+    Columns,
+    Reading,
+    Table,
+    as_text,
+    check_text,
+    choose_columns,
+    side_by_side,
+)
 
 _PIECE_VALUES = 2**21
 _PIECE_BYTES = 2**26
@@ -61,7 +69,10 @@ def _table(body: bytes, file: Any, reading: Reading) -> Table:
     frame = pl.DataFrame(cells).slice(0, reading.max_rows)
     check_text(frame.get_columns(), reading.settings)
     values = side_by_side(frame[str(place)] for place in columns.numeric)
-    keys = side_by_side(arrow_types.as_text(frame[str(place)]) for place in columns.group_by)
+    keys = side_by_side(
+        as_text(frame[str(place)]) if place in columns.group_by else frame[str(place)]
+        for place in columns.text
+    )
     return Table(columns, values, keys, lambda rows: rows + 1, "Row")
 
 
@@ -82,7 +93,7 @@ def _decode(body: bytes, places: list[int], columns: Columns, sizes: list[int]) 
     """
     source = pl.scan_parquet(body).select(pl.nth(place).alias(str(place)) for place in places)
     kinds, ends = source.collect_schema(), offsets_of(sizes)
-    plain = (str(place) for place in places if place not in columns.group_by)
+    plain = (str(place) for place in places if place not in columns.text)
     numbers = {name: np.empty(ends[-1]) for name in plain if kinds[name].is_numeric()}
     marks = np.arange(0, ends[-1], _PIECE_VALUES // len(places))
     edges = sorted({*ends[ends.searchsorted(marks)].tolist(), int(ends[-1])})

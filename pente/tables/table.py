@@ -2,16 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from pente.model.layout import Integers
-from pente.model.refusals import Refusal, check_limit, check_size, invalid, quoted
-from pente.options import ColumnOptions, ReadingOptions
+from pente.model.refusals import Refusal, check_limit, invalid, quoted
+from pente.options import ReadingOptions
 from pente.settings import Settings
 
 # What pandas calls an index that has no name: in Parquet, and after a round trip through CSV.
@@ -21,16 +22,24 @@ _MUCH_TEXT_BYTES = 2**25
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading(ColumnOptions, ReadingOptions):
+class Reading(ReadingOptions):
     """The columns wanted, and the options that settle what a file leaves ambiguous."""
 
     settings: Settings
+    named: Sequence[str]  # the header is the first row that has all of these
+    choose: Callable[["Header"], "Columns"]
 
     @classmethod
-    def from_query(cls, values: dict[str, Any], settings: Settings) -> "Reading":
-        return cls(
-            settings=settings, **{f.name: values[f.name] for f in fields(cls) if f.name in values}
-        )
+    def from_query(
+        cls,
+        values: dict[str, Any],
+        settings: Settings,
+        named: Sequence[str],
+        choose: Callable[["Header"], "Columns"],
+    ) -> "Reading":
+        given = (entry.name for entry in fields(ReadingOptions))
+        options = {name: values[name] for name in given if values.get(name) is not None}
+        return cls(settings=settings, named=named, choose=choose, **options)
 
     @property
     def date_pattern(self) -> str | None:
@@ -42,49 +51,31 @@ class Reading(ColumnOptions, ReadingOptions):
         """Whether a number such as 20210104 stays one."""
         return (self.date_format or "").lower() == "none"
 
-    @property
-    def named(self) -> list[str]:
-        """Every column that the caller named."""
-        features = [name for name in self.x or () if name != "*"]
-        names = (self.y, *features, self.weights, *(self.group_by or ()))
-        return [name for name in names if name is not None]
-
 
 @dataclass(frozen=True, slots=True)
 class Columns:
-    """A file's column names, and the places of those in use.
-
-    A reader needs only `names`, `numeric` (wanted as values), `text` (as text) and `used`.
-    """
+    """A table's column names, and the places of those in use. One may be wanted in both ways."""
 
     names: list[str]
-    x: list[int]
-    y: int
-    weights: int | None
-    group_by: list[int]
-
-    @property
-    def numeric(self) -> list[int]:
-        return [*self.x, self.y, *([] if self.weights is None else [self.weights])]
-
-    @property
-    def text(self) -> list[int]:
-        return self.group_by
+    numeric: list[int]  # wanted as values
+    text: list[int]  # wanted as they are spelt
+    parameters: dict[int, str]  # the parameter that put each in use
+    group_by: list[int] = field(default_factory=list)  # those of `text` that are a batch's keys
 
     @property
     def used(self) -> list[int]:
-        return sorted({*self.numeric, *self.group_by})
+        return sorted({*self.numeric, *self.text})
 
     def parameter(self, place: int) -> str:
-        """The parameter that put a column in use."""
-        if place in self.x:
-            return "x"
-        return "y" if place == self.y else "weights" if place == self.weights else "group_by"
+        return self.parameters[place]
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """The cells in use: `values` in the order of `columns.numeric`, and `keys` as text."""
+    """The cells in use: `values` in the order of `columns.numeric`, and `keys` of `columns.text`.
+
+    A column of `keys` that is not in `group_by` may still have its own type, for `as_text`.
+    """
 
     columns: Columns
     values: pl.DataFrame
@@ -102,6 +93,12 @@ class Table:
         """Where a row stands in the file, in words."""
         return f"{self.place_name} {self.places(np.array([row]))[0]}"
 
+    def values_at(self, place: int) -> pl.Series:
+        return self.values.to_series(self.columns.numeric.index(place))
+
+    def text_at(self, place: int) -> pl.Series:
+        return self.keys.to_series(self.columns.text.index(place))
+
 
 class NoSuchColumn(Refusal):
     def __init__(self, parameter: str, name: str, names: list[str]) -> None:
@@ -117,42 +114,59 @@ def fold(name: str) -> str:
     return "".join(plain.replace("_", "").replace("-", "").split()) or plain.strip()
 
 
-def choose_columns(names: list[str], reading: Reading) -> Columns:
-    """Match the caller's names. Columns with no name are in use only when asked for."""
-    check_limit(reading.settings, "max_file_columns", len(names), "columns in the file")
-    names = [name.strip() for name in names]
-    places: dict[str, list[int]] = {}
-    for place, name in enumerate(names):
-        if name:
-            places.setdefault(fold(name), []).append(place)
+class Header:
+    """Matches a caller's names to a table's: exactly, or else loosely."""
 
-    def find(parameter: str, name: str) -> int:
-        close = places.get(fold(name), [])
-        matches = [place for place in close if names[place] == name.strip()] or close
+    def __init__(self, names: list[str]) -> None:
+        self.names = [name.strip() for name in names]
+        self._exact: dict[str, list[int]] = {}
+        for place, name in enumerate(self.names):
+            if name:
+                self._exact.setdefault(name, []).append(place)
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for name, places in self._exact.items():
+            found.setdefault(fold(name), []).extend(places)
+        return found
+
+    def _matches(self, name: str) -> list[int]:
+        return self._exact.get(name.strip()) or self._loose.get(fold(name), [])
+
+    def has(self, name: str) -> bool:
+        return bool(self._matches(name))
+
+    def find(self, parameter: str, name: str) -> int:
+        matches = self._matches(name)
         if not matches:
-            raise NoSuchColumn(parameter, name, names)
+            raise NoSuchColumn(parameter, name, self.names)
         if len(matches) > 1:
             raise invalid(f"/{parameter}", f"{len(matches)} columns are called {quoted(name)}.")
         return matches[0]
 
-    if reading.y is None:
-        raise invalid("/y", "Name the column to predict, as `y`.")
-    y = find("y", reading.y)
-    weights = None if reading.weights is None else find("weights", reading.weights)
-    group_by = list(dict.fromkeys(find("group_by", name) for name in reading.group_by or ()))
-    listed = {name: find("x", name) for name in reading.x or () if name != "*"}
-    taken = {y, weights, *group_by, *listed.values()}
-    others = [p for p, name in enumerate(names) if p not in taken and not _UNNAMED.fullmatch(name)]
-    if reading.x is None and len(others) > 1:
-        listing = ", ".join(quoted(names[place]) for place in others[:40])
-        raise invalid("/x", f"Name the features as `x`, or take all with `x=*`: {listing}.")
-    x = [p for name in reading.x or ["*"] for p in (others if name == "*" else [listed[name]])]
-    if not x:
-        raise invalid("/x", "The table has no other column to use as x.")
-    if y in x or len(set(x)) < len(x):
-        raise invalid("/x", "A column can be a feature only once, and not if it is y.")
-    check_size(reading.settings, columns=len(x))
-    return Columns(names, x, y, weights, group_by)
+    def others(self, taken: Collection[int]) -> list[int]:
+        """The rest. Columns with no name are in use only when asked for."""
+        named = (place for place, name in enumerate(self.names) if not _UNNAMED.fullmatch(name))
+        return [place for place in named if place not in taken]
+
+
+def choose_columns(names: list[str], reading: Reading) -> Columns:
+    check_limit(reading.settings, "max_file_columns", len(names), "columns in the file")
+    return reading.choose(Header(names))
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """A column as keys or levels. A duration is spelt as ISO 8601 has it."""
+    return cells.dt.to_string("iso") if cells.dtype == pl.Duration else cells.cast(pl.String)
+
+
+def among_text(numbers: pl.Series, texts: pl.Series, reading: Reading) -> pl.Series:
+    """A column of both as text. A stored 1.234 must not pass for 1234, whatever the marks."""
+    spelt = numbers.cast(pl.String).str.strip_suffix(".0").str.replace(r"(\.\d{3})($|e)", "${1}0$2")
+    if reading.decimal == "," or reading.thousands == ".":
+        spelt = spelt.str.replace(".", ",", literal=True)
+    return spelt.fill_null(texts)
 
 
 def check_text(columns: list[pl.Series], settings: Settings) -> None:
@@ -176,4 +190,4 @@ def side_by_side(columns: Iterable[pl.Series]) -> pl.DataFrame:
 def split(frame: pl.DataFrame, columns: Columns) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A table's `values` and `keys`, from a frame whose columns are named by place."""
     values = side_by_side(frame[str(place)] for place in columns.numeric)
-    return values, side_by_side(frame[str(place)] for place in columns.group_by)
+    return values, side_by_side(frame[str(place)] for place in columns.text)

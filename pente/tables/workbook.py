@@ -19,6 +19,7 @@ from pente.tables.table import (
     Columns,
     Reading,
     Table,
+    among_text,
     check_text,
     choose_columns,
     fold,
@@ -152,7 +153,7 @@ def _table(grid: _Grid, found: Layout, columns: Columns, reading: Reading) -> Ta
                 "program that recalculates it, then send it again.",
             )
     values = side_by_side(_values(grid, place, kept, reading) for place in columns.numeric)
-    keys = side_by_side(grid.column(place, "text", kept) for place in columns.group_by)
+    keys = side_by_side(grid.column(place, "text", kept) for place in columns.text)
     places, clues = rows.to_numpy().astype(np.int64) + 1, tuple(chain(*found.sample))
     return Table(columns, values, keys, places.__getitem__, "Row", clues)
 
@@ -162,10 +163,4 @@ def _values(grid: _Grid, place: int, rows: slice | np.ndarray, reading: Reading)
     numbers, texts = grid.column(place, "number", rows), grid.column(place, "text", rows)
     if numbers.count() == texts.count():
         return numbers
-    if not numbers.count():
-        return texts
-    # Among text, a stored 1.234 must not pass for 1234, whatever marks the text uses.
-    spelt = numbers.cast(pl.String).str.strip_suffix(".0").str.replace(r"(\.\d{3})($|e)", "${1}0$2")
-    if reading.decimal == "," or reading.thousands == ".":
-        spelt = spelt.str.replace(".", ",", literal=True)
-    return spelt.fill_null(texts)
+    return among_text(numbers, texts, reading) if numbers.count() else texts

@@ -1,4 +1,4 @@
-"""Datasets that were sent as JSON."""
+"""Datasets that were sent as JSON arrays."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,17 +9,25 @@ import msgspec
 import numpy as np
 import orjson
 
-from pente.model.datasets import offsets_of
+from pente.intake.screening import Fault, Unscreened, screen
+from pente.intake.survey import check_coefficients, first_repeat
+from pente.model.datasets import Datasets, offsets_of
 from pente.model.jobs import Spec
 from pente.model.refusals import check_size, invalid, quoted
 from pente.settings import Settings
 from service.intake import bodies
 from service.intake.arrays import BadArray, pack, row_width
-from service.intake.screening import Fault, Unscreened
-from service.intake.specs import first_repeat, make_spec
-from service.schemas.requests import BatchRequest, Dataset, FitRequest
+from service.intake.specs import make_spec
+from service.schemas.requests import (
+    BatchRequest,
+    Dataset,
+    FitRequest,
+    TableBatchRequest,
+    TableFitRequest,
+)
 
 _FIT, _BATCH, _DATASET = FitRequest(), BatchRequest(), Dataset()
+_TABLES = {"fit": TableFitRequest(), "batch": TableBatchRequest()}
 _DATASET_FIELDS = frozenset(_DATASET.fields)
 _ONE = np.ones(1).tobytes()
 # A batch with each dataset left as text, so that only one dataset's numbers are objects at a time.
@@ -54,12 +62,26 @@ class _Packed:
         self.weights += _ONE * ((len(self.y) - len(self.weights)) // 8)
 
 
-def read(body: bytes, kind: str, settings: Settings) -> tuple[Spec, Unscreened]:
+def parse(body: bytes, kind: str) -> tuple[dict[str, Any], bool]:
+    """The checked fields, and whether they name a table's columns instead of holding arrays."""
+    sent = bodies.parse_json(body, _outline if kind == "batch" else None)
+    given = sent.keys() if isinstance(sent, dict) else set()
+    if is_table := "data" in given or "dataset" in given:
+        return _TABLES[kind].check(sent), is_table
+    for name in ("formula", "cluster", "group_by"):
+        if name in given and name in _TABLES[kind].fields:
+            raise invalid(f"/{name}", f"`{name}` names columns, so send the table as `data`.")
+    return (_FIT if kind == "fit" else _BATCH).check(sent), is_table
+
+
+def read(values: dict[str, Any], kind: str, settings: Settings) -> tuple[Spec, Datasets]:
+    if isinstance(values.get("holdout"), str):
+        raise invalid("/holdout", "holdout: Must be a fraction. Only a table has named columns.")
     if kind == "fit":
-        values, keys = _FIT.check(bodies.parse_json(body)), ["0"]
+        keys = ["0"]
         by_width, faults = _pack_all([values])
     else:
-        values, keys = _BATCH.check(bodies.parse_json(body, _outline)), []
+        keys = []
         check_size(settings, datasets=len(values["datasets"]))
         by_width, faults = _pack_all(_each_dataset(values["datasets"], keys))
     names = values.get("feature_names")
@@ -72,7 +94,9 @@ def read(body: bytes, kind: str, settings: Settings) -> tuple[Spec, Unscreened]:
     features = names or (["x"] if width == 1 else [f"x{j + 1}" for j in range(width)])
     if faults and kind == "fit":  # before options are judged against a width that is unknown
         raise invalid(faults[0].pointer, faults[0].detail)
+    check_size(settings, columns=width * values.get("degree", 1))
     spec = make_spec(settings, kind, values, features, weighted=bool(packed.weights))
+    check_coefficients(spec, "/feature_names")
     offsets = offsets_of([packed.lengths.get(number, 0) for number in range(len(keys))])
     check_size(settings, values=int(offsets[-1]) * spec.inputs)
     columns = [*np.frombuffer(packed.x).reshape(-1, width).T, np.frombuffer(packed.y)]
@@ -87,7 +111,7 @@ def read(body: bytes, kind: str, settings: Settings) -> tuple[Spec, Unscreened]:
             return f"/x/{place}/{column}", f"x[{place}][{column}]"
         return f"/{name}/{place}", f"{name}[{place}]"
 
-    return spec, Unscreened(columns, offsets, keys, faults, describe)
+    return spec, screen(Unscreened(columns, offsets, keys, faults, describe), spec)
 
 
 def _outline(body: bytes) -> dict[str, Any] | None:

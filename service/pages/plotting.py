@@ -81,10 +81,11 @@ def _points(axes: Axes, x: Floats, y: Floats, colour: str = _DATA, label: str = 
 
 
 def _name_x_axis(axes: Axes, subject: Subject, ticks: int) -> None:
-    name, *more = subject.spec.features
-    axes.set_xlabel(_label(f"fitted {subject.spec.target}" if more else name))
+    spec = subject.spec
+    name = spec.features[0] if spec.design.is_curve else None
+    axes.set_xlabel(_label(name or f"fitted {spec.target}"))
     left, right = axes.get_xlim()
-    if not more and name in subject.spec.dates and _DAYS[0] < left and right < _DAYS[1]:
+    if name in spec.dates and _DAYS[0] < left and right < _DAYS[1]:
         locator = dates.AutoDateLocator(minticks=2, maxticks=ticks + 1)
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
@@ -97,7 +98,7 @@ def _draw_fit(axes: Axes, subject: Subject, exact: Floats) -> None:
     shown = (
         f"{len(subject.y):,} of {subject.rows:,} rows" if subject.rows > len(subject.y) else "data"
     )
-    if len(spec.features) > 1:
+    if not spec.design.is_curve:
         _points(axes, exact, subject.y, _EXACT, f"exact ({shown})")
         axes.axline((0, 0), slope=1, color=_DATA, lw=1, label="a perfect fit")
         _frame(axes, exact, subject.y)
@@ -149,7 +150,7 @@ def _earlier_steps(subject: Subject) -> list[int]:
 
 
 def _draw_residuals(axes: Axes, subject: Subject, exact: Floats) -> None:
-    across = exact if len(subject.spec.features) > 1 else subject.x[:, 0]
+    across = subject.x[:, 0] if subject.spec.design.is_curve else exact
     _points(axes, across, subject.y - exact)
     axes.axhline(0, color=_EXACT, lw=1.5)
     axes.set_title("Residuals of the exact fit")

@@ -25,11 +25,11 @@ class Subject:
     history: Floats | None
 
     def iterate_at(self, step: int, x: Floats) -> Floats:
-        """The fit that row `step` of the history gives, at the rows of `x`."""
+        """The curve that row `step` of the history gives, at the rows of `x`."""
         assert self.history is not None
-        powers = x[:, :, None] ** np.arange(1, self.spec.options.degree + 1)
+        powers = x ** np.arange(1, self.spec.columns + 1)
         row = self.history[step]
-        return powers.reshape(len(x), -1) @ row[HISTORY_HEAD:-1] + row[-1]
+        return powers @ row[HISTORY_HEAD:-1] + row[-1]
 
 
 def load(job: Job, key: str | None = None) -> Subject:
@@ -49,7 +49,7 @@ def load(job: Job, key: str | None = None) -> Subject:
         title=(spec.label if spec.kind == "fit" else key) or "",
         x=sample[:features].T,
         y=sample[features],
-        weights=sample[-1] if spec.weighted else np.ones(sample.shape[1]),
+        weights=sample[features + 1] if spec.weighted else np.ones(sample.shape[1]),
         rows=rows,
         model=model,
         history=contents.history() if spec.kind == "fit" else None,

@@ -40,7 +40,7 @@ def job(id: str) -> str:
         return render_template("job.html", **shown)
     if found.spec.kind == "fit":
         training = None
-        if found.spec.columns == 1:
+        if found.spec.columns == 1 and found.spec.design.is_curve:
             training = orjson.dumps(
                 replay.describe(subjects.load(found), document["result"])
             ).decode()

@@ -1,6 +1,7 @@
 """Accept fits and batches."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from flask import Response, request
@@ -12,9 +13,9 @@ from pente.model.jobs import Job
 from pente.model.refusals import Refusal, invalid
 from pente.results.documents import job_document
 from pente.store.admission import Refused
+from pente.tables import files, json_table
 from service import context
-from service.intake import bodies, from_file, from_json
-from service.intake.screening import screen
+from service.intake import bodies, from_json, from_table
 from service.openapi import PREFER, View, content, endpoint, request_body
 from service.schemas import requests, responses
 
@@ -63,7 +64,7 @@ def _submission(
 @_submission(
     "/v1/fits",
     requests.FitFileQuery,
-    requests.FitRequest,
+    {"anyOf": [requests.FitRequest, requests.TableFitRequest]},
     {"x": [1, 2, 3], "y": [2, 5, 3]},
     responses.FitJob,
 )
@@ -75,7 +76,7 @@ def create_fit(query: dict[str, Any]) -> Response:
 @_submission(
     "/v1/batches",
     requests.BatchFileQuery,
-    requests.BatchRequest,
+    {"anyOf": [requests.BatchRequest, requests.TableBatchRequest]},
     {"datasets": [{"key": "a", "x": [1, 2, 3], "y": [2, 5, 3]}], "l2": 0.1},
     responses.BatchJob,
 )
@@ -96,16 +97,22 @@ def _accept(kind: str, query: dict[str, Any]) -> Job:
     if key is not None and not 0 < len(key) <= _MAX_KEY:
         raise Refusal(422, f"Idempotency-Key must have 1 to {_MAX_KEY} characters.")
     with bodies.received() as body:
-        if is_json:
-            spec, sent = from_json.read(body, kind, settings)
-        else:
+        if not is_json:
             charset = request.mimetype_params.get("charset", "UTF-8")
-            spec, sent = from_file.read(body, request.mimetype, charset, query, kind, settings)
+            source = partial(files.read, body, request.mimetype, charset)
+            spec, datasets = from_table.read(source, query, kind, settings)
+        else:
+            values, is_table = from_json.parse(body, kind)
+            if is_table:
+                source = partial(json_table.read, values["data"])
+                spec, datasets = from_table.read(source, values, kind, settings)
+            else:
+                spec, datasets = from_json.read(values, kind, settings)
         try:
-            job = context.catalog().submit(spec, screen(sent, spec), key)
+            job = context.catalog().submit(spec, datasets, key)
         except Refused as refusal:
             raise _explain(refusal) from None
-    log("job accepted", job_id=job.id, kind=kind, datasets=len(sent.keys))
+    log("job accepted", job_id=job.id, kind=kind, datasets=len(datasets.keys))
     return job
 
 

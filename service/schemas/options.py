@@ -30,6 +30,14 @@ class NumberOrText(Number):
         return self._text.deserialize(value)
 
 
+class Names(BoundedList):
+    """Columns' names. One alone needs no list."""
+
+    def _deserialize(self, value: Any, *arguments: Any, **named: Any) -> Any:
+        names = [value] if isinstance(value, str) else value
+        return super()._deserialize(names, *arguments, **named)
+
+
 def fields_of(*groups: type, nullable: bool = True) -> dict[str, Field]:
     """A field for each option of these dataclasses. A query has no null, so is not `nullable`."""
     return {option.name: _field(option, nullable) for option in declared(*groups)}
@@ -40,7 +48,9 @@ def _field(option: Option, nullable: bool) -> Field:
         "allow_none": nullable and option.is_nullable,
         "metadata": about(option.description),
     }
-    return BoundedList(_single(option), **named) if option.is_list else _single(option, **named)
+    if not option.is_list:
+        return _single(option, **named)
+    return (Names if option.is_column else BoundedList)(_single(option), **named)
 
 
 def _single(option: Option, **named: Any) -> Field:
@@ -53,7 +63,7 @@ def _single(option: Option, **named: Any) -> Field:
     if option.kinds == {float, str}:
         return NumberOrText(Number(validate=_range(option)), option.choices, **named)
     if option.kinds == {str}:
-        length = Length(1 if option.is_column else None, MAX_TEXT)
+        length = Length(1 if option.is_column else None, option.longest or MAX_TEXT)
         return fields.String(validate=OneOf(option.choices) if option.choices else length, **named)
     raise TypeError(f"The option {option.name} has a type that no field reads.")
 

@@ -35,13 +35,14 @@ class OptionFields(Strict):
         include = fields_of(Options, JobOptions)
 
 
-def options_from(values: dict[str, Any], features: int) -> Options:
-    """Fill in the defaults, and refuse options that contradict each other or the data."""
+def options_from(values: dict[str, Any]) -> Options:
+    """Fill in the defaults, and refuse options that contradict each other."""
     given = {name: values[name] for name in Options.__slots__ if values.get(name) is not None}
     if "learning_rate" in given:
         given = {"method": "gradient_descent", "standardize": False, **given}
+    if values.get("cluster") is not None:
+        given.setdefault("standard_errors", "cluster")
     options = Options(**given)
-    columns = features * options.degree
     errors = {}
     if options.learning_rate is not None and options.method not in FIXED_STEP_METHODS:
         errors["learning_rate"] = f"The method {options.method} chooses its own steps."
@@ -49,14 +50,12 @@ def options_from(values: dict[str, Any], features: int) -> Options:
         errors["momentum"] = f"Only the method momentum uses it, not {options.method}."
     if options.initial_intercept and not options.fit_intercept:
         errors["initial_intercept"] = "Must be 0 when fit_intercept is false."
-    if options.initial_coefficients is not None and len(options.initial_coefficients) != columns:
-        errors["initial_coefficients"] = f"Must have one value for each of {columns} coefficients."
     if options.standard_errors == "cluster" and values.get("cluster") is None:
         errors["standard_errors"] = "Name the column of clusters, as `cluster`."
+    if options.standard_errors != "cluster" and values.get("cluster") is not None:
+        errors["cluster"] = "Only `standard_errors=cluster` uses it."
     if options.hac_lags is not None and options.standard_errors != "hac":
         errors["hac_lags"] = "Only `standard_errors=hac` uses it."
-    if isinstance(options.holdout, str):
-        errors["holdout"] = "Must be a fraction."
     if errors:
         raise ValidationError({name: [message] for name, message in errors.items()})
     return options
@@ -103,6 +102,34 @@ class FitFileQuery(Query, OptionFields):
 
 class BatchFileQuery(FitFileQuery):
     group_by = _GROUP_BY
+
+
+DATA = fields.Raw(
+    metadata=about(
+        "A table: an object of columns, or a list of records. A cell is a number, a boolean, "
+        "text, an ISO date or null.",
+        type=["object", "array"],
+    )
+)
+# The reading options that concern cells, and so any table. The rest concern a file's layout.
+CELL_FIELDS = {
+    name: field
+    for name, field in fields_of(ReadingOptions).items()
+    if name in ("decimal", "thousands", "date_format", "missing_values", "max_rows")
+}
+_TABLE_FIELDS = fields_of(ColumnOptions) | CELL_FIELDS
+_TABLE_GROUP_BY = _TABLE_FIELDS.pop("group_by")
+
+
+class TableFitRequest(OptionFields):
+    class Meta:
+        include = _TABLE_FIELDS
+
+    data = DATA
+
+
+class TableBatchRequest(TableFitRequest):
+    group_by = _TABLE_GROUP_BY
 
 
 class JobsQuery(Query):

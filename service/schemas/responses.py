@@ -112,6 +112,9 @@ class Features(Schema):
 
 
 class FitResult(Features, _section(figures.RESULT)):  # type: ignore[misc]
+    baselines = _field(
+        fields.Dict, fields.String(), fields.String(), doc="The level each category is against."
+    )
     coefficients = _figures("Where the descent stopped; null if it diverged.", null=True)
     intercept = _figure()
     stop_reason = choice(STOP_REASONS, "Why the descent ended.", required=True)
@@ -168,6 +171,7 @@ class JobFields(Schema):
     expires_at = _field(fields.DateTime, doc="Set when the job ends, unless `ttl` is 0.", null=True)
     ttl = _field(fields.Integer, doc="Seconds for which it is kept; 0 is until it is deleted.")
     dataset = _field(fields.String, doc="The stored dataset that it fits.", null=True)
+    formula = _field(fields.String, doc="As it was sent.", null=True)
     options = _field(fields.Nested, OptionsInUse, doc="With the defaults filled in.")
     webhook = _field(fields.Nested, Webhook, doc="null without a `webhook_url`.", null=True)
     error = _field(fields.Nested, Failure, null=True)

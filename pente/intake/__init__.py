@@ -1,0 +1,1 @@
+"""From a table to the screened rows of a job, whole or piece by piece. No HTTP is here."""

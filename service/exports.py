@@ -1,6 +1,5 @@
-"""A batch's items as one flat table, written as CSV or Parquet."""
+"""A batch's items as one flat table."""
 
-import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,32 +11,14 @@ from pente.model.jobs import FINAL_STATUSES, Spec
 from pente.model.records import STOP_REASONS
 from pente.results import advice, documents, inference
 from service.items import SUCCEEDED, Items
+from service.table_files import distinct_names
 
 _PLACED_EARLIER = ("usable", "agrees")
 _SCALARS = [figure for figure in FIGURES if figure.name not in _PLACED_EARLIER]
 _PIECE_BYTES = 2**22
-# Text that a spreadsheet would run. A plain number, though it has a sign, is only a number.
-_FORMULA, _NUMBER = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])", r"^[-+]?[0-9]*\.?[0-9]+$"
 
 
-def to_parquet(chunks: Iterable[Items], spec: Spec) -> bytes:
-    buffer = io.BytesIO()
-    pl.concat(_tables(chunks, spec)).write_parquet(buffer, compression="lz4", statistics=False)
-    return buffer.getvalue()
-
-
-def to_csv(chunks: Iterable[Items], spec: Spec) -> Iterator[bytes]:
-    for number, table in enumerate(_tables(chunks, spec)):
-        names = _distinct(_as_text(pl.Series(table.columns)).to_list(), [])
-        buffer = io.BytesIO()
-        pl.DataFrame(
-            (_as_text(column) if column.dtype == pl.String else column).alias(name)
-            for name, column in zip(names, table, strict=True)
-        ).write_csv(buffer, include_header=number == 0)
-        yield buffer.getvalue()
-
-
-def _tables(chunks: Iterable[Items], spec: Spec) -> Iterator[pl.DataFrame]:
+def tables(chunks: Iterable[Items], spec: Spec) -> Iterator[pl.DataFrame]:
     """The table in pieces that fit the cache. There is always one, to give the columns."""
     waiting: list[Items] = []
     for items in chunks:
@@ -46,23 +27,6 @@ def _tables(chunks: Iterable[Items], spec: Spec) -> Iterator[pl.DataFrame]:
             waiting = []
         waiting.append(items)
     yield _table(waiting, spec)
-
-
-def _as_text(cells: pl.Series) -> pl.Series:
-    """Put an apostrophe before a formula, which tells a spreadsheet that it is text."""
-    is_formula = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
-    return ("'" + cells).zip_with(is_formula.fill_null(False), cells) if is_formula.any() else cells
-
-
-def _distinct(names: list[str], taken: list[str]) -> list[str]:
-    """The names, each with underscores added until no other column has it."""
-    used, distinct = set(taken), []
-    for name in names:
-        while name in used:
-            name += "_"
-        used.add(name)
-        distinct.append(name)
-    return distinct
 
 
 def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
@@ -115,7 +79,7 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
     if len(spec.group_by) > 1:
         cells = keys.str.json_decode(pl.List(pl.String))
         parts = [cells.list.get(place) for place in range(len(spec.group_by))]
-    titles = _distinct(spec.group_by or ["key"], [column.name for column in columns])
+    titles = distinct_names(spec.group_by or ["key"], [column.name for column in columns])
     return pl.DataFrame([*map(pl.Series.alias, parts, titles), *columns])
 
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import orjson
+import polars as pl
 from flask import Response
 from flask_smorest import Blueprint
 
 from pente.media import RESULT_TYPES
 from pente.model.jobs import Spec
 from pente.model.refusals import invalid
-from service import context, downloads, exports, items
+from service import context, downloads, exports, items, table_files
 from service.items import Items
 from service.openapi import content, endpoint
 from service.schemas import requests, responses
@@ -45,9 +46,10 @@ def get_results(query: dict[str, Any], job_id: str) -> Response:
         if name in query:
             raise invalid(f"/{name}", f"{name} is for format=json. Other formats come whole.")
     if form == "parquet":
-        response = Response(exports.to_parquet(select(), job.spec), mimetype=RESULT_TYPES[form])
+        whole = pl.concat(exports.tables(select(), job.spec))
+        response = Response(b"".join(table_files.to_parquet([whole])), mimetype=RESULT_TYPES[form])
     else:
-        write = _lines if form == "jsonl" else exports.to_csv
+        write = _lines if form == "jsonl" else _csv
         response = downloads.streamed(lambda: write(select(), job.spec), RESULT_TYPES[form])
     response.headers.add("Content-Disposition", "attachment", filename=f"{job.id}.{form}")
     return response
@@ -62,6 +64,10 @@ def _page(chunks: Iterator[Items], spec: Spec, limit: int) -> dict[str, Any]:
             return {"items": page, "next_cursor": str(chunk.start + chunk.places[room])}
         page += chunk.documents(spec)
     return {"items": page, "next_cursor": None}
+
+
+def _csv(chunks: Iterator[Items], spec: Spec) -> Iterator[bytes]:
+    return table_files.to_csv(exports.tables(chunks, spec))
 
 
 def _lines(chunks: Iterator[Items], spec: Spec) -> Iterator[bytes]:

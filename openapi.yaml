@@ -1294,6 +1294,46 @@ paths:
       schema:
         type: string
         minLength: 1
+  /v1/jobs/{id}/covariance:
+    get:
+      summary: Get the covariance of the exact coefficients
+      description: It is of the kind that `standard_errors` chose.
+      tags:
+      - predictions
+      operationId: get_covariance
+      parameters:
+      - in: query
+        name: key
+        description: Which item of a batch.
+        schema:
+          type: string
+        required: false
+      responses:
+        '200':
+          description: The covariance matrix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Covariance'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
   /v1/jobs/{id}/plot.svg:
     get:
       summary: Plot the data with the fit, the residuals and the loss
@@ -1539,7 +1579,16 @@ components:
       type: object
       properties:
         key:
-          type: string
+          description: The item's key, or a list of its cells in the `group_by` columns.
+          anyOf:
+          - type: string
+          - type: array
+            items:
+              type:
+              - string
+              - integer
+              - boolean
+              - 'null'
         x:
           type: array
           items:
@@ -1547,12 +1596,23 @@ components:
             - type:
               - number
               - string
+              - boolean
+              - 'null'
             - type: array
               items:
                 type:
                 - number
                 - string
+                - boolean
+                - 'null'
           description: 'Raw features: a value, or a row of them, for each point. Dates are in ISO form.'
+        weights:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+          description: One for each point, for its prediction interval. By default 1.
       required:
       - key
       - x
@@ -3339,12 +3399,23 @@ components:
             - type:
               - number
               - string
+              - boolean
+              - 'null'
             - type: array
               items:
                 type:
                 - number
                 - string
+                - boolean
+                - 'null'
           description: 'Raw features: a value, or a row of them, for each point. Dates are in ISO form.'
+        weights:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+          description: One for each point, for its prediction interval. By default 1.
         items:
           type: array
           items:
@@ -3357,6 +3428,27 @@ components:
           - exact
           - descent
           description: Which fit predicts.
+      additionalProperties: false
+    Covariance:
+      type: object
+      properties:
+        names:
+          type: array
+          description: The coefficients, then any `intercept`.
+          items:
+            type: string
+        matrix:
+          type: array
+          description: null for a coefficient that has no standard error.
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+      required:
+      - matrix
+      - names
       additionalProperties: false
     Health:
       type: object

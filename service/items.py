@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pente.model.jobs import FINAL_STATUSES, Spec
-from pente.model.layout import Integers, Records
-from pente.model.records import FITTED
+from pente.model.layout import Flags, Integers, Records
+from pente.model.records import DIVERGED, FITTED
 from pente.model.refusals import Refusal, quoted
 from pente.results import documents
 from pente.results.documents import Document
@@ -37,6 +37,11 @@ class Items:
             self.chunk, self.start, self.places[rows], keys, self.statuses[rows], errors,
             self.results[rows], self.rows_dropped[rows],
         )  # fmt: skip
+
+    def have(self, solution: str) -> Flags:
+        """Whether each has this solution to predict from. A descent that diverged has none."""
+        has_diverged = self.results["summary"]["stop_reason"] == DIVERGED
+        return (self.statuses == SUCCEEDED) & ~(has_diverged & (solution == "descent"))
 
     def documents(self, spec: Spec) -> list[Document]:
         fitted = self.statuses == SUCCEEDED

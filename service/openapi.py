@@ -10,7 +10,7 @@ from flask_smorest import Api, Blueprint
 
 from service import problems
 from service.context import MAX_WAIT_SECONDS
-from service.schemas import requests, responses
+from service.schemas import predictions, requests, responses
 from service.schemas.base import Query
 
 View = Callable[..., Response]
@@ -30,7 +30,7 @@ _REFUSALS = {
 _ALWAYS = (400, 401, 422, 503)
 _NAMED = (
     requests.Dataset,
-    requests.PredictItem,
+    predictions.PredictItem,
     responses.FitJob,
     responses.BatchJob,
     responses.Predictions,
@@ -60,6 +60,8 @@ def content(description: str, schema: Any = None, *other_types: str) -> dict[str
 
 
 def request_body(description: str, schema: Any, example: Any, *other_types: str) -> dict[str, Any]:
+    """With a tuple of schemas, the JSON may follow any of them."""
+    schema = {"anyOf": list(schema)} if isinstance(schema, tuple) else schema
     body = content(description, schema, *other_types)
     body["content"]["application/json"]["example"] = example
     return body | {"required": True}

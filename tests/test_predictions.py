@@ -95,9 +95,7 @@ def test_batches(client):
     assert own[1]["error"]["code"] == "unknown_key"
 
 
-@pytest.mark.parametrize(
-    "body", [{}, {"x": [[1, 2]]}, {"x": [None]}, {"x": ["2020-01-01"]}, {"items": []}]
-)
+@pytest.mark.parametrize("body", [{}, {"x": [[1, 2]]}, {"x": ["2020-01-01"]}, {"items": []}])
 def test_bad_points(api, body):
     reply = api.call("POST", f"/v1/jobs/{api.run(**POINTS)['id']}/predict", body)
     assert reply.status == 422 and reply.json["errors"][0]["pointer"].startswith("/x")
@@ -111,3 +109,71 @@ def test_a_bad_item_is_named(api, item, pointer):
     path = f"/v1/jobs/{api.run('/v1/batches', datasets=[POINTS])['id']}/predict"
     reply = api.call("POST", path, {"items": [{"key": "0", "x": [[1], [2]]}, item]})
     assert (reply.status, reply.json["errors"][0]["pointer"]) == (422, pointer)
+
+
+def predict(api, job, **body):
+    return api.call("POST", f"/v1/jobs/{job['id']}/predict", body)
+
+
+def test_a_null_fails_its_point_alone(api):
+    job = api.run(x=[[0, 1], [1, 0], [2, 2], [3, 1]], y=[2, 1, 6, 5])
+    found = predict(api, job, x=[[1, 1], [None, 1], [2, 0]]).json
+    assert found["predictions"] == [approx(3), None, approx(2)]
+    assert found["errors"] == [None, "missing_value", None]
+    assert found["prediction_intervals"][1] == [None, None]
+
+
+def test_weights_set_the_prediction_intervals(api):
+    (x, y), weights = noisy(30), np.linspace(1, 9, 30)
+    data = {"x": x.tolist(), "y": y.tolist(), "weights": weights.tolist()}
+    other = sm.WLS(y, sm.add_constant(x), weights).fit()
+    expected = other.get_prediction([[1, 2], [1, 3], [1, 4]], weights=[4, 0.5, 1]).conf_int(
+        obs=True
+    )
+    asked = {"x": [2, 3, 4], "weights": [4, 0.5, 1]}
+    batch = api.run("/v1/batches", datasets=[data])
+    for found in (
+        predict(api, api.run(**data), **asked).json,
+        predict(api, batch, **asked).json["items"][0],
+        predict(api, batch, items=[{"key": "0", **asked}]).json["items"][0],
+    ):
+        assert np.array(found["prediction_intervals"]) == approx(expected, rel=1e-9)
+    for bad in ([1], [1, -1], [1, "2"]):
+        assert predict(api, batch, x=[2, 3], weights=bad).status == 422
+
+
+def test_a_key_of_several_columns_can_be_a_list(api):
+    rows = "g,n,x,y\né,7,0,0\né,7,1,2\nb,,0,0\nb,,1,3\n"
+    job = api.upload(rows, y="y", group_by=["g", "n"]).json
+    keys = [["é", "7"], ["é", 7], '["é","7"]', ["b", None], ["b", "7"]]
+    found = predict(api, job, items=[{"key": key, "x": [1]} for key in keys]).json["items"]
+    assert [item["predictions"] for item in found] == [[2], [2], [2], [3], None]
+    for key in (["é"], 7, [["é"], "7"]):
+        refusal = predict(api, job, items=[{"key": key, "x": [1]}]).json
+        assert refusal["errors"][0]["pointer"] == "/items/0/key"
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "points"),
+    [
+        ("20200325 20200327", {}, {20200401: 7, "20200401": 7, "2020-04-01": 7, 18353: 7}),
+        ("202003 202004", {}, {202005: 61 / 31 * 2, "2020-05": 61 / 31 * 2}),
+        ("202003251200 202003271200", {}, {202003260000: 0.5, 20200326: 0.5}),
+        ("2020Q1 2020Q2", {}, {"2020Q2": 2, "Q1 2020": 0}),
+        ("2020-W01 2020-W03", {}, {"2020-W04": 3}),
+        ("P1D P3D", {}, {"P4DT12H": 3.5, "2 days": 1, 5: 4}),
+        ("false true", {}, {True: 2, False: 0}),
+        ("20200325 20200327", {"date_format": "none"}, {20200401: 76}),
+    ],
+)
+def test_a_point_is_read_as_its_feature_was_fitted(api, cells, options, points):
+    job = api.upload("t,y\n{},0\n{},2\n".format(*cells.split()), y="y", **options).json
+    found = predict(api, job, x=list(points)).json
+    assert found["predictions"] == approx(list(points.values()), abs=1e-9)
+
+
+@pytest.mark.parametrize("point", [20201345, 202013, 1585094400, "soon", True])
+def test_what_is_neither_days_nor_a_date_is_refused(api, point):
+    job = api.upload("t,y\n20200325,0\n20200327,2\n", y="y").json
+    refusal = predict(api, job, x=[18353, point])
+    assert (refusal.status, refusal.json["errors"][0]["pointer"]) == (422, "/x/1")

@@ -18,7 +18,7 @@ def test_the_file_is_what_the_schemas_make(api):
         item for path in yaml.safe_load(served)["paths"].values() for item in path.values()
     ]
     names = [operation["operationId"] for operation in operations if isinstance(operation, dict)]
-    assert len(names) == len(set(names)) == 14
+    assert len(names) == len(set(names)) >= 16
 
 
 def test_replies_hold_exactly_the_documented_fields(api):

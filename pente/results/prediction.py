@@ -32,6 +32,23 @@ class Forecast:
     prediction_intervals: Floats
     extrapolated: Flags
     undetermined: Flags  # equally good fits differ here, so there is no prediction
+    leverage: Floats  # that a fitted row at this point, with its weight, has
+
+    @classmethod
+    def blank(cls, *shape: int) -> "Forecast":
+        """With no prediction anywhere."""
+        return cls(
+            np.full(shape, np.nan), np.full((*shape, 2), np.nan), np.full((*shape, 2), np.nan),
+            np.zeros(shape, bool), np.zeros(shape, bool), np.full(shape, np.nan),
+        )  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class _Columns:
+    """The model's columns z at some points."""
+
+    high: Floats  # by dataset, column, then point
+    low: dict[int, Floats]  # by column. One that only marks a level is exact without it
 
 
 def _product(a: Pair, b: Pair) -> Pair:
@@ -48,10 +65,10 @@ def _halves(values: Floats) -> Pair:
     return high, values - high
 
 
-def _columns(models: Records, x: Floats, spec: Spec) -> list[Pair]:
-    """The model's columns z at the points `x`, which is indexed by dataset, point and feature."""
+def _columns(models: Records, x: Floats, spec: Spec) -> _Columns:
+    """`x` is indexed by dataset, point and feature."""
     terms, first = spec.terms, int(spec.options.fit_intercept)
-    ones, zero = np.ones((len(models), x.shape[1])), np.zeros((1, 1))
+    z, zero = _Columns(np.empty((len(models), spec.parameters, x.shape[1])), {}), np.zeros((1, 1))
 
     @cache
     def power_of(source: int, power: int, is_plain: bool) -> Pair:
@@ -61,34 +78,44 @@ def _columns(models: Records, x: Floats, spec: Spec) -> list[Pair]:
         origin = models["origin"][:, source, None]
         return two_sum(scaled, -origin) if is_plain and origin.any() else (scaled, zero)
 
-    columns = [(ones, zero)] * first
-    for parts, lower in zip(terms.columns, terms.lower_powers, strict=True):
-        numbers = [power_of(p.source, p.power, lower is not None) for p in parts if p.level is None]
-        high, low = reduce(_product, numbers) if numbers else (ones, zero)
-        multiplier, centre = (
-            models[row][:, len(columns), None] for row in ("multiplier", "centre")
-        )
+    z.high[:, :first] = 1.0
+    for j, (parts, lower) in enumerate(zip(terms.columns, terms.lower_powers, strict=True), first):
+        multiplier, centre = models["multiplier"][:, j, None], models["centre"][:, j, None]
         for part in parts:
             if part.level is not None:
                 multiplier = multiplier * (x[:, :, part.source] == part.level)
+        numbers = [power_of(p.source, p.power, lower is not None) for p in parts if p.level is None]
+        if not numbers:  # such a column is never centred
+            z.high[:, j] = multiplier
+            continue
+        high, low = reduce(_product, numbers)
         centred, error = two_sum(high * multiplier, -centre)
-        columns.append(two_sum(centred, error + low * multiplier))
+        z.high[:, j], z.low[j] = two_sum(centred, error + low * multiplier)
     power_of.cache_clear()  # it refers to itself, so would wait for the collector
-    return columns
+    return z
 
 
 def _y_scale(models: Records, spec: Spec) -> Floats:
     return models["scale"][:, len(spec.features), None]
 
 
-def _fitted(models: Records, columns: list[Pair], spec: Spec, solution: str) -> Floats:
+def _fitted(models: Records, z: _Columns, spec: Spec, solution: str) -> Floats:
+    first, count = int(spec.options.fit_intercept), spec.parameters
     high, low = models[solution], models[f"{solution}_low"]
-    total, rest = models["centre"][:, spec.parameters, None], np.zeros((1, 1))
-    for j, column in enumerate(columns):
-        term, term_error = _product(column, (high[:, j, None], low[:, j, None]))
+    total, rest = models["centre"][:, count, None], np.zeros((1, 1))
+    if first:
+        total, rest = two_sum(total, high[:, :1])
+        rest = rest + low[:, :1]
+    if len(z.low) < spec.columns:
+        # A row has only one level of each term, so a plain sum of these is short and loses little.
+        marks_level = np.array([j >= first and j not in z.low for j in range(count)])
+        total, error = two_sum(total, ((high[:, :count] * marks_level)[:, None] @ z.high)[:, 0])
+        rest = rest + error
+    for j, z_low in z.low.items():
+        term, term_error = _product((z.high[:, j], z_low), (high[:, j, None], low[:, j, None]))
         total, error = two_sum(total, term)
         rest = rest + (error + term_error)
-    return (total + rest) / _y_scale(models, spec)
+    return np.broadcast_to(total + rest, z.high[:, 0].shape) / _y_scale(models, spec)
 
 
 @np.errstate(all="ignore")
@@ -98,23 +125,29 @@ def fitted(model: Records, x: Floats, spec: Spec, solution: str) -> Floats:
 
 
 @np.errstate(all="ignore")
-def forecast(models: Records, results: Records, x: Floats, spec: Spec, solution: str) -> Forecast:
+def forecast(
+    models: Records,
+    results: Records,
+    x: Floats,
+    spec: Spec,
+    solution: str,
+    weights: Floats | float = 1.0,
+) -> Forecast:
     """Predict for each model, at its own points or, if `x` has one set, all at those.
 
-    The intervals are the exact solution's, whichever one predicts.
+    All is on the scale that was fitted. The intervals are the exact solution's, whichever one
+    predicts, and those for a new row are for one of the point's weight.
     """
     shape, summaries = (len(models), x.shape[1]), results["summary"]
-    x = np.broadcast_to(x, (*shape, x.shape[2]))
-    found = Forecast(
-        np.empty(shape), np.empty((*shape, 2)), np.empty((*shape, 2)),
-        np.empty(shape, bool), np.empty(shape, bool),
-    )  # fmt: skip
+    x, weights = np.broadcast_to(x, (*shape, x.shape[2])), np.broadcast_to(weights, shape)
+    found = Forecast.blank(*shape)
     reach = critical_values(summaries["test_freedom"], spec.options.confidence)
     for datasets, points in _pieces(*shape, spec.parameters):
         piece = _forecast(
             models[datasets],
             summaries[datasets],
             x[datasets, points],
+            weights[datasets, points],
             reach[datasets],
             spec,
             solution,
@@ -132,32 +165,50 @@ def _pieces(datasets: int, points: int, columns: int) -> Iterator[tuple[slice, s
             yield slice(first, first + together), slice(start, start + size)
 
 
+def _lengths(vectors: Floats) -> Floats:
+    """Of vectors that lie along the middle axis."""
+    return np.sqrt(np.einsum("dkp,dkp->dp", vectors, vectors))
+
+
 def _forecast(
-    models: Records, summaries: Records, x: Floats, reach: Floats, spec: Spec, solution: str
+    models: Records,
+    summaries: Records,
+    x: Floats,
+    weights: Floats,
+    reach: Floats,
+    spec: Spec,
+    solution: str,
 ) -> Forecast:
-    columns = _columns(models, x, spec)
-    z = np.stack([high for high, _ in columns], axis=1)
-    along = models["directions"][:, :, : spec.parameters] @ z
-    changes_fit = np.arange(spec.parameters)[:, None] < summaries["rank"][:, None, None]
-    spread = np.sqrt((along**2).sum(axis=1, where=changes_fit))
-    undetermined = np.abs(along).max(axis=1, where=~changes_fit, initial=0) > spread
+    z, y_scale = _columns(models, x, spec), _y_scale(models, spec)
+    along = models["directions"][:, :, : spec.parameters] @ z.high
+    neutral = np.zeros((1, 1))
+    if (summaries["rank"] < summaries["parameters"]).any():
+        leaves_fit = np.arange(spec.parameters)[:, None] >= summaries["rank"][:, None, None]
+        neutral = np.abs(along).max(axis=1, where=leaves_fit, initial=0)
+        np.copyto(along, 0.0, where=leaves_fit)
+    spread = _lengths(along)
+    undetermined = neutral > spread
 
     def determined(name: str) -> Floats:
-        return np.where(undetermined, np.nan, _fitted(models, columns, spec, name))
+        return np.where(undetermined, np.nan, _fitted(models, z, spec, name))
 
-    error = spread * summaries["noise"][:, None]
+    exact, row_sd = determined("exact"), summaries["residual_sd"][:, None] / np.sqrt(weights)
+    error = classical_error = spread * summaries["noise"][:, None] / y_scale
     if spec.is_robust:
-        error = np.linalg.norm(models["robust"][:, :, : spec.parameters] @ z, axis=1)
-    exact, error = determined("exact"), error / _y_scale(models, spec)
+        error = _lengths(models["robust"][:, :, : spec.parameters] @ z.high) / y_scale
 
     def interval(error: Floats) -> Floats:
         return np.stack([exact - reach[:, None] * error, exact + reach[:, None] * error], axis=-1)
 
-    lowest, highest = (models[row][:, None, : x.shape[2]] for row in ("lowest", "highest"))
+    extrapolated = undetermined.copy()
+    for source in range(x.shape[2]):
+        extrapolated |= x[:, :, source] < models["lowest"][:, source, None]
+        extrapolated |= x[:, :, source] > models["highest"][:, source, None]
     return Forecast(
         exact if solution == "exact" else determined(solution),
         interval(error),
-        interval(np.hypot(error, summaries["residual_sd"][:, None])),
-        np.logical_or.reduce((x < lowest) | (x > highest), axis=2) | undetermined,
+        interval(np.hypot(error, row_sd)),
+        extrapolated,
         undetermined,
+        (classical_error / row_sd) ** 2,
     )

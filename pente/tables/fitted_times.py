@@ -11,6 +11,7 @@ import polars as pl
 from pente.model.layout import Floats
 from pente.model.refusals import Refusal
 from pente.tables import dates, durations, strftime
+from pente.tables.views import View
 
 # The least date in digits, January 1900. As days it would be in the year 2490.
 _LEAST_COMPACT = 190_001
@@ -47,7 +48,7 @@ def from_text(cells: pl.Series, is_date: bool, date_format: str | None) -> pl.Se
     if is_date and days.has_nulls():
         with suppress(Refusal):
             others = pl.select(pl.when(days.is_null()).then(cells)).to_series()
-            days = days.fill_null(dates.parse(others, ""))
+            days = days.fill_null(dates.parse(View(others), "").cells)
     return pl.select(pl.when(days.is_finite()).then(days)).to_series()
 
 

@@ -22,7 +22,6 @@ from service.schemas.base import (
 from service.schemas.options import fields_of
 
 _CELL = {"type": ["number", "null"]}
-_POINT = {"type": ["number", "string"]}
 _CURSOR = "The `next_cursor` of the page before."
 
 
@@ -159,22 +158,6 @@ class PlotQuery(Query):
         fields.String(), validate=Length(max=8), metadata=about("Other fits' IDs, to overlay.")
     )
     key = fields.String(metadata=about("Which item of a batch to draw."))
-
-
-_POINTS = "Raw features: a value, or a row of them, for each point. Dates are in ISO form."
-
-
-class PredictItem(Strict):
-    key = fields.String(required=True)
-    x = Array(_value_or_row(_POINT), _POINTS, required=True)
-
-
-class PredictRequest(Strict):
-    x = Array(_value_or_row(_POINT), _POINTS)
-    items = Array(
-        {"$ref": "#/components/schemas/PredictItem"}, "For a batch: its own `x` for each key."
-    )
-    solution = choice(("exact", "descent"), "Which fit predicts.", load_default="exact")
 
 
 def position(cursor: str | None) -> int | None:

@@ -65,6 +65,10 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
             if f.shown.section != HOLDOUT or spec.options.holdout
         },
         "undetermined": pl.Series(undetermined, dtype=pl.String),
+        **{
+            f"baseline_{name}": pl.Series(levels, dtype=pl.String)
+            for name, levels in documents.baselines(results, spec).items()
+        },
     }
     errors = [error and error["detail"] for items in chunks for error in items.errors]
     lacking = np.flatnonzero(statuses != SUCCEEDED)

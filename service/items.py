@@ -29,13 +29,14 @@ class Items:
     errors: list[Document | None]
     results: Records
     rows_dropped: Integers
+    undefined: dict[str, dict[str, int]]  # as in the chunk's labels, by place
 
     def take(self, rows: Integers) -> "Items":
         picked = rows.tolist()
         keys, errors = [self.keys[n] for n in picked], [self.errors[n] for n in picked]
         return Items(
             self.chunk, self.start, self.places[rows], keys, self.statuses[rows], errors,
-            self.results[rows], self.rows_dropped[rows],
+            self.results[rows], self.rows_dropped[rows], self.undefined,
         )  # fmt: skip
 
     def have(self, solution: str) -> Flags:
@@ -45,8 +46,11 @@ class Items:
 
     def documents(self, spec: Spec) -> list[Document]:
         fitted = self.statuses == SUCCEEDED
+        undefined = [self.undefined.get(str(place)) for place in self.places[fitted].tolist()]
         results = iter(
-            documents.result_documents(self.results[fitted], self.rows_dropped[fitted], spec)
+            documents.result_documents(
+                self.results[fitted], self.rows_dropped[fitted], spec, undefined
+            )
         )
         return [
             {
@@ -104,4 +108,14 @@ def _load(contents: Contents, chunk: int, start: int) -> Items:
             otherwise = documents.OUT_OF_RANGE if place < done else documents.WORKER_LOST
             errors[place] = labels.errors.get(str(place), otherwise)
     dropped = np.array(labels.rows_dropped)
-    return Items(chunk, start, np.arange(count), labels.keys, statuses, errors, results, dropped)
+    return Items(
+        chunk,
+        start,
+        np.arange(count),
+        labels.keys,
+        statuses,
+        errors,
+        results,
+        dropped,
+        labels.undefined,
+    )

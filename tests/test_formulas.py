@@ -297,3 +297,21 @@ def test_mauna_loa(api, reference):
     result = reply.json["result"]
     assert result["statistics"]["r_squared"] == approx(0.999264427226, abs=5e-13)
     assert result["usable"]
+
+
+def test_an_item_whose_levels_are_all_numbers_sorts_them_by_value(api):
+    frame = pd.concat([sales().assign(sku="a"), sales(1).assign(sku="b")], ignore_index=True)
+    frame["size"] = [*np.resize(["1", "2", "10", "30"], ROWS), *np.resize(["2", "10", "XL"], ROWS)]
+    formula = "units ~ C(size) * C(promo)"
+    batch = api.run("/v1/batches", data=as_columns(frame), formula=formula, group_by="sku")
+    for item in api.items(batch):
+        result, alone = item["result"], fit(api, formula, frame[frame["sku"] == item["key"]])
+        for name in ("feature_names", "baselines"):
+            assert result[name] == alone[name]
+        assert result["exact"]["coefficients"] == approx(alone["exact"]["coefficients"], rel=1e-12)
+
+
+def test_a_rare_level_of_a_long_column_is_found(api):
+    frame = pl.DataFrame({"y": np.arange(70_000) % 5, "g": ["a", "b"] * 34_999 + [None, "c"]})
+    result = api.upload(frame.write_csv(), formula="y ~ C(g)").json["result"]
+    assert (result["feature_names"], result["rows_dropped"]) == (["g[b]", "g[c]"], 1)

@@ -9,6 +9,7 @@ from pente.model.layout import Floats, Integers
 from pente.tables.table import as_text
 
 _THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?$"
+_SAMPLE_ROWS = 4096
 _TRUTHS = ("true", "false")
 
 
@@ -42,6 +43,15 @@ def in_order(levels: pl.Series) -> pl.Series:
     return levels if np.isnan(values).any() else levels.gather(values.argsort(kind="stable"))
 
 
+def ranks(ordered: list[str]) -> tuple[int, ...]:
+    """Each level's place by value, or -1 for text. Empty if the numbers are in that order."""
+    values = values_of(pl.Series(ordered, dtype=pl.String))
+    is_number = ~np.isnan(values)
+    if (np.diff(values[is_number]) >= 0).all():
+        return ()
+    return tuple(np.where(is_number, values.argsort(kind="stable").argsort(), -1).tolist())
+
+
 def values_of(levels: pl.Series) -> Floats:
     """NaN for a level that is no number. A comma marks thousands if it can, or else a fraction."""
     plain = levels.str.replace_all(",", "", literal=True).zip_with(
@@ -64,16 +74,26 @@ def _distinct(cells: pl.Series) -> tuple[pl.Series, Integers]:
         cells = cells.fill_nan(None)
     if (compact := _as_range(cells)) is not None:
         return compact
-    if not (cells.dtype.is_numeric() or cells.dtype.is_temporal()):
-        cells = cells.cast(pl.String)
-    distinct = cells.drop_nulls().unique()
-    if cells.dtype == pl.String:
-        places = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
-    else:
-        distinct = distinct.sort()
-        places = distinct.to_physical().search_sorted(cells.to_physical()).cast(pl.Int64)
+    if cells.dtype.is_numeric() or cells.dtype.is_temporal():
+        distinct = cells.drop_nulls().unique().sort()
+        places = distinct.to_physical().search_sorted(cells.to_physical())
         places = pl.select(pl.when(cells.is_not_null()).then(places)).to_series()
-    return distinct.extend_constant(None, 1), places.fill_null(len(distinct)).to_numpy()
+    else:
+        distinct, places = _distinct_texts(cells.cast(pl.String))
+    places = places.cast(pl.Int64).fill_null(len(distinct))
+    return distinct.extend_constant(None, 1), places.to_numpy()
+
+
+def _distinct_texts(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """A sample usually shows every level, which saves a pass over the rows."""
+    if len(cells) > 16 * _SAMPLE_ROWS:
+        distinct = cells.sample(_SAMPLE_ROWS, with_replacement=True, seed=0).drop_nulls().unique()
+        if len(distinct) < _SAMPLE_ROWS // 16:
+            coded = cells.cast(pl.Enum(distinct), strict=False)
+            if coded.null_count() == cells.null_count():
+                return distinct, coded.to_physical()
+    distinct = cells.drop_nulls().unique()
+    return distinct, cells.cast(pl.Enum(distinct)).to_physical()
 
 
 def _as_range(cells: pl.Series) -> tuple[pl.Series, Integers] | None:

@@ -61,7 +61,7 @@ def settle(draft: Spec, survey: Survey, settings: Settings) -> Spec:
     )
     spec = replace(draft, dates=dates, durations=durations)
     if draft.formula_design is not None:
-        design = _with_levels(draft.design, survey)
+        design = _with_levels(draft.design, survey, draft.kind == "batch")
         _check_width(design, settings.max_columns)
         spec = replace(spec, formula_design=design.to_json())
     check_coefficients(spec, "/formula" if spec.formula else "/x")
@@ -89,7 +89,7 @@ def first_repeat(names: list[str]) -> str | None:
     return Counter(names).most_common(1)[0][0]
 
 
-def _with_levels(draft: Design, survey: Survey) -> Design:
+def _with_levels(draft: Design, survey: Survey, is_batch: bool) -> Design:
     inputs, total = list(draft.inputs), 0
     for place, found in sorted(survey.levels.items(), key=lambda entry: len(entry[1])):
         entry, total = inputs[place], total + len(found)
@@ -101,7 +101,8 @@ def _with_levels(draft: Design, survey: Survey) -> Design:
                 f"{_written(entry)} has no level {quoted(entry.baseline)} in the rows that are "
                 f"used. Its levels are: {_listing(ordered)}.",
             )
-        inputs[place] = replace(entry, levels=tuple(ordered))
+        ranks = levels.ranks(ordered) if is_batch else ()
+        inputs[place] = replace(entry, levels=tuple(ordered), ranks=ranks)
     return replace(draft, inputs=tuple(inputs))
 
 

@@ -39,6 +39,9 @@ class Input:
     # A category's levels, in order: a row holds its level's place. Empty until they are surveyed.
     levels: tuple[str, ...] | None = None
     baseline: str | None = None  # the level that the formula names, if any
+    # Only if levels that are all numbers sort otherwise than they do among the rest: for each
+    # level, its place by value, or -1 if it is no number. That is for a batch's datasets.
+    ranks: tuple[int, ...] = ()
 
     @property
     def is_category(self) -> bool:
@@ -133,6 +136,27 @@ class Design:
             for levels, is_contrast in categories
             if levels is not None
         )
+
+    def in_own_order(self, held: list[int], baselines: list[float]) -> list[int]:
+        """The columns that a dataset holds, with its levels by value if it has only numbers."""
+        if not any(entry.ranks for entry in self.inputs):
+            return held
+        columns, categories = self.terms.columns, self.terms.categories
+        met = {(part.source, part.level) for column in held for part in columns[column]}
+        met |= {(c.source, int(code)) for c, code in zip(categories, baselines, strict=True)}
+        ranks = {source: entry.ranks for source, entry in enumerate(self.inputs) if entry.ranks}
+        for source, level in met:
+            if level is not None and source in ranks and ranks[source][level] < 0:
+                del ranks[source]
+        products = [
+            n for n, factors in enumerate(self.products) for _ in range(self.width(factors))
+        ]
+
+        def order(column: int) -> list[int]:
+            parts = ((p.source, p.level) for p in reversed(columns[column]) if p.level is not None)
+            return [products[column], *(ranks[s][n] if s in ranks else n for s, n in parts)]
+
+        return sorted(held, key=order)
 
     def to_json(self) -> str:
         return orjson.dumps(self).decode()  # which leaves out what starts with an underscore

@@ -107,9 +107,11 @@ def result_documents(
     columns["baselines"] = [{name: levels[name][n] for name in levels} for n in range(len(results))]
     for place in np.flatnonzero(figures["parameters"] < spec.parameters).tolist():
         # A dataset has no coefficients for the levels that it lacks.
-        is_held = [*(estimates["standing"][place, :-1] != ABSENT).tolist(), True]
-        for name in ("feature_names", "descent", "exact", "tests"):
-            columns[name][place] = list(compress(columns[name][place], is_held))
+        held = np.flatnonzero(estimates["standing"][place, :-1] != ABSENT).tolist()
+        held = spec.design.in_own_order(held, results["baselines"][place].tolist())
+        columns["feature_names"][place] = [names[column] for column in held]
+        for name in ("descent", "exact", "tests"):
+            columns[name][place] = [columns[name][place][column] for column in (*held, -1)]
     units = spec.units
     return [
         _result(dict(zip(columns, row, strict=True)), spec, units)

@@ -8,7 +8,7 @@ from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 from pente.model.refusals import Refusal, invalid, quoted
 
 # A bare name has no spaces and no ASCII punctuation but `_` and `.`, and starts with no digit.
-_NOT_IN_NAME = r"\s\x00-\x2d\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f"
+_NOT_IN_NAME = r"\s\x00-,\-\/:-@\[-^`{-\x7f"
 _GRAMMAR = rf"""
     formula: sum "~" sum
     sum: SIGN? cross (SIGN cross)*

@@ -68,8 +68,10 @@ def screen(sent: Unscreened, spec: Spec) -> Datasets:
     columns, places = sent.columns[: spec.inputs], sent.places
     if rows is not None:
         columns = [column[rows] for column in columns]
-        starts = np.repeat(sent.offsets[:-1], np.diff(offsets))
-        places = rows - starts if places is None else places[rows]
+        if places is None:
+            places = rows - np.repeat(sent.offsets[:-1], np.diff(offsets))
+        else:
+            places = places[rows]
     if spec.is_clustered:
         columns[-1] = _dense_in_each(columns[-1], offsets)
     errors = {number: {"code": f.code, "detail": f.detail} for number, f in sorted(faults.items())}

@@ -64,7 +64,7 @@ def _submission(
 @_submission(
     "/v1/fits",
     requests.FitFileQuery,
-    {"anyOf": [requests.FitRequest, requests.TableFitRequest]},
+    (requests.FitRequest, requests.TableFitRequest),
     {"x": [1, 2, 3], "y": [2, 5, 3]},
     responses.FitJob,
 )
@@ -76,7 +76,7 @@ def create_fit(query: dict[str, Any]) -> Response:
 @_submission(
     "/v1/batches",
     requests.BatchFileQuery,
-    {"anyOf": [requests.BatchRequest, requests.TableBatchRequest]},
+    (requests.BatchRequest, requests.TableBatchRequest),
     {"datasets": [{"key": "a", "x": [1, 2, 3], "y": [2, 5, 3]}], "l2": 0.1},
     responses.BatchJob,
 )

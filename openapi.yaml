@@ -1244,20 +1244,162 @@ paths:
   /v1/jobs/{id}/predict:
     post:
       summary: Predict, with confidence and prediction intervals
-      description: For a batch, send one `x` for every dataset, or `items` with an `x` for each key.
+      description: 'A table''s columns are matched by name, and in a batch each row goes to its own item.
+        For points
+
+        in a batch, send one `x` for every dataset, or `items` with an `x` for each key.'
       tags:
       - predictions
       operationId: predict
-      parameters: []
+      parameters:
+      - in: query
+        name: format
+        description: Of the answer to a table; else `json`.
+        schema:
+          type: string
+          enum:
+          - json
+          - jsonl
+          - csv
+          - parquet
+        required: false
+      - in: query
+        name: keep
+        description: More columns to copy to the answer; `*` is all.
+        schema:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            maxLength: 1000
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: influence
+        description: Add leverage, studentized residual and Cook's distance, for rows of the fit.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: weights
+        description: The column of weights, if it is not the fit's own.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+        required: false
+      - in: query
+        name: solution
+        description: Which fit predicts; else `exact`.
+        schema:
+          type: string
+          enum:
+          - exact
+          - descent
+        required: false
+      - in: query
+        name: delimiter
+        description: The character between cells, or `tab` or `space`. By default detected.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark. By default detected.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: thousands
+        description: The mark between thousands. By default detected.
+        schema:
+          type: string
+          enum:
+          - ','
+          - .
+          - ' '
+          - ''''
+          - ''
+        required: false
+      - in: query
+        name: date_format
+        description: A strftime pattern such as `%d/%m/%Y`. By default detected.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: skip_rows
+        description: Lines to pass over at the top.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      - in: query
+        name: max_rows
+        description: How many rows of data the table has.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000000000000
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: missing_values
+        description: More spellings of a missing value. In a category they replace `NA`.
+        schema:
+          type: array
+          items:
+            type: string
+            maxLength: 1000
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: False if no row names the columns, which are then 1, 2, …
+        schema:
+          type: boolean
+        required: false
       responses:
         '200':
-          description: A fit's predictions, or those of each item of a batch.
+          description: The predictions at points, of a fit or of each item, or those of a table's rows.
           content:
             application/json:
               schema:
-                oneOf:
+                anyOf:
                 - $ref: '#/components/schemas/Predictions'
                 - $ref: '#/components/schemas/BatchPredictions'
+                - $ref: '#/components/schemas/TablePredictions'
+            application/jsonl:
+              schema:
+                type: string
+                format: binary
+            text/csv:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.parquet:
+              schema:
+                type: string
+                format: binary
+          headers:
+            Pente-Rows-Without-Prediction:
+              description: For a table in the request, how many rows have an `error`.
+              schema:
+                type: integer
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -1277,15 +1419,33 @@ paths:
         '503':
           $ref: '#/components/responses/Problem503'
       requestBody:
-        description: The points to predict at.
+        description: 'The points to predict at, or a table: a file, or `data`.'
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/PredictRequest'
+              anyOf:
+              - $ref: '#/components/schemas/PredictRequest'
+              - $ref: '#/components/schemas/PredictTableRequest'
             example:
               x:
               - 4
               - 5
+          text/csv:
+            schema:
+              type: string
+              format: binary
+          text/tab-separated-values:
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema:
+              type: string
+              format: binary
         required: true
     parameters:
     - in: path
@@ -1616,6 +1776,20 @@ components:
       required:
       - key
       - x
+      additionalProperties: false
+    TablePredictions:
+      type: object
+      properties:
+        items:
+          type: array
+          description: 'For each row sent: its columns, `prediction`, `confidence_lower`, `confidence_upper`,
+            `prediction_lower`, `prediction_upper`, `extrapolated`, `error`, and any `residual`, `leverage`,
+            `studentized_residual` and `cooks_distance`.'
+          items:
+            type: object
+            additionalProperties: {}
+      required:
+      - items
       additionalProperties: false
     OptionsInUse:
       type: object
@@ -3428,6 +3602,91 @@ components:
           - exact
           - descent
           description: Which fit predicts.
+      additionalProperties: false
+    PredictTableRequest:
+      type: object
+      properties:
+        data:
+          description: 'A table: an object of columns, or a list of records. A cell is a number, a boolean,
+            text, an ISO date or null.'
+          type:
+          - object
+          - array
+        format:
+          type: string
+          enum:
+          - json
+          - jsonl
+          - csv
+          - parquet
+          description: Of the answer to a table; else `json`.
+        keep:
+          type:
+          - array
+          - 'null'
+          description: More columns to copy to the answer; `*` is all.
+          items:
+            type: string
+            minLength: 1
+            maxLength: 1000
+        influence:
+          type: boolean
+          description: Add leverage, studentized residual and Cook's distance, for rows of the fit.
+        weights:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          maxLength: 1000
+          description: The column of weights, if it is not the fit's own.
+        solution:
+          type: string
+          enum:
+          - exact
+          - descent
+          description: Which fit predicts; else `exact`.
+        decimal:
+          type:
+          - string
+          - 'null'
+          enum:
+          - .
+          - ','
+          - null
+          description: The decimal mark. By default detected.
+        thousands:
+          type:
+          - string
+          - 'null'
+          enum:
+          - ','
+          - .
+          - ' '
+          - ''''
+          - ''
+          - null
+          description: The mark between thousands. By default detected.
+        date_format:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: A strftime pattern such as `%d/%m/%Y`. By default detected.
+        max_rows:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 1000000000000
+          description: How many rows of data the table has.
+        missing_values:
+          type:
+          - array
+          - 'null'
+          description: More spellings of a missing value. In a category they replace `NA`.
+          items:
+            type: string
+            maxLength: 1000
       additionalProperties: false
     Covariance:
       type: object

@@ -31,6 +31,7 @@ _ALWAYS = (400, 401, 422, 503)
 _NAMED = (
     requests.Dataset,
     predictions.PredictItem,
+    predictions.TablePredictions,
     responses.FitJob,
     responses.BatchJob,
     responses.Predictions,

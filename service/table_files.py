@@ -45,8 +45,10 @@ def to_lines(pieces: Pieces) -> Iterator[bytes]:
 def to_json(pieces: Pieces) -> Iterator[bytes]:
     """As `{"items": [...]}`."""
     opening, comma = b'{"items":[', b""
-    for lines in filter(None, to_lines(pieces)):
-        yield opening + comma + lines[:-1].replace(b"\n", b",")
+    for table in filter(len, _slices(pieces)):
+        buffer = io.BytesIO()
+        table.write_json(buffer)
+        yield b"".join([opening, comma, buffer.getbuffer()[1:-1]])
         opening, comma = b"", b","
     yield opening + b"]}"
 

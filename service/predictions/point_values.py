@@ -1,5 +1,6 @@
 """Points in JSON as numbers, with each feature read as the kind that it was fitted as."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,22 @@ import polars as pl
 from pente.model.jobs import Spec
 from pente.model.layout import Floats
 from pente.model.refusals import invalid, quoted
-from pente.tables import fitted_times
+from pente.tables import fitted_times, json_table
+from service import context
 from service.intake.arrays import BadArray, pack
+from service.predictions.row_errors import FINE, MISSING_VALUE, Codes
+from service.predictions.table_rows import TableReader
 
 
-def read_points(values: list[Any], spec: Spec, pointer: str) -> Floats:
-    """By point and feature, with NaN for null."""
+def read_points(values: list[Any], spec: Spec, pointer: str) -> tuple[Floats, Codes]:
+    """The model's inputs by point and input, and each point's error."""
     try:
-        return _points(values, spec)
+        if spec.formula is not None:
+            return _through_formula(values, spec)
+        x = _points(values, spec)
     except BadArray as bad:
         raise invalid(pointer + bad.pointer, bad.detail) from None
+    return x, np.where(np.isnan(x).any(axis=1), MISSING_VALUE, FINE).astype(np.uint8)
 
 
 def read_weights(holder: dict[str, Any], pointer: str) -> Floats:
@@ -38,6 +45,19 @@ def read_weights(holder: dict[str, Any], pointer: str) -> Floats:
     return weights
 
 
+def _through_formula(values: list[Any], spec: Spec) -> tuple[Floats, Codes]:
+    """Each point holds the columns that the formula names, and is read as a table's row is."""
+    names, rows = spec.design.sources, [row if type(row) is list else [row] for row in values]
+    for number, row in enumerate(rows):
+        if len(row) != len(names) or not {list, dict}.isdisjoint(map(type, row)):
+            detail = f"x[{number}] must hold a cell for each of {', '.join(map(quoted, names))}."
+            raise BadArray(f"/x/{number}", detail)
+    data = {name: [row[place] for row in rows] for place, name in enumerate(names)}
+    reader = TableReader(replace(spec, kind="fit", group_by=[]), {}, context.shared().settings)
+    found = reader.rows(json_table.read(data, reader.reading))
+    return found.x.T, found.errors
+
+
 def _points(values: list[Any], spec: Spec) -> Floats:
     width = len(spec.features)
     timed = [place for place, name in enumerate(spec.features) if name in spec.units]
@@ -49,10 +69,10 @@ def _points(values: list[Any], spec: Spec) -> Floats:
     x = np.frombuffer(packed).reshape(-1, width).copy()
     for place, written in texts.items():
         is_date = spec.features[place] in spec.dates
-        days = fitted_times.from_numbers(x[:, place], is_date, None)
+        days = fitted_times.from_numbers(x[:, place], is_date, spec.date_format)
         if written:
             cells = pl.Series(list(written.values()))
-            read = fitted_times.from_text(cells, is_date, None)
+            read = fitted_times.from_text(cells, is_date, spec.date_format)
             days[list(written)] = read.fill_null(np.inf).to_numpy()
         if np.isinf(days).any():
             row = int(np.isinf(days).argmax())

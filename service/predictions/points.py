@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,30 @@ from pente.model.layout import Floats, Integers, Records
 from pente.model.refusals import Refusal, check_limit, check_size, invalid, quoted
 from pente.results import prediction
 from pente.results.documents import Document
+from pente.results.row_forecasts import in_own_units
 from service import context, items
 from service.items import SUCCEEDED, Items
 from service.predictions.point_values import read_points, read_weights
+from service.predictions.row_errors import ERRORS, FINE, Codes, judged
 from service.schemas.predictions import PredictItem
 
 _ITEM = PredictItem()
-_ARRAYS = ("predictions", "confidence_intervals", "prediction_intervals", "extrapolated")
-_FIELDS = (*_ARRAYS, "errors")
-_POINT_ERRORS = np.array([None, "undetermined", "missing_value"])
+_FIGURES = ("predictions", "confidence_intervals", "prediction_intervals")
+_FIELDS = (*_FIGURES, "extrapolated", "errors")
 _CANCELED = {"code": "canceled", "detail": "The batch was canceled before this item was fitted."}
 DIVERGED = {"code": "diverged", "detail": "The descent diverged. Use the exact solution."}
+
+
+@dataclass(frozen=True, slots=True)
+class _Points:
+    """Indexed by item, then point. One set of points may serve for all items."""
+
+    x: Floats
+    errors: Codes
+    weights: Floats
+
+    def __getitem__(self, index: Any) -> "_Points":
+        return _Points(self.x[index], self.errors[index], self.weights[index])
 
 
 def answer(job: Job, asked: dict[str, Any]) -> Document:
@@ -50,13 +64,11 @@ def _check_count(points: int, spec: Spec) -> None:
 def _for_all(job: Job, asked: dict[str, Any]) -> list[Document]:
     spec, contents = job.spec, context.contents(job)
     _check_count(len(asked["x"]) * job.counts["total"], spec)
-    x, weights = read_points(asked["x"], spec, "")[None], read_weights(asked, "")[None]
+    points = _Points(*read_points(asked["x"], spec, ""), read_weights(asked, ""))[None]
     return [
         found
         for chunk in items.select(contents, {})
-        for found in _answers(
-            chunk, contents.models(chunk.chunk), x, weights, spec, asked["solution"]
-        )
+        for found in _answers(chunk, contents.models(chunk.chunk), points, spec, asked["solution"])
     ]
 
 
@@ -72,7 +84,8 @@ def _by_key(job: Job, asked: list[Any], solution: str) -> list[Document]:
         numbers[keys[-1]].append(number)
     offsets = offsets_of([len(item["x"]) for item in asked])
     _check_count(offsets[-1], job.spec)
-    points, weights = _all_points(asked, offsets, job.spec), np.ones(offsets[-1])
+    weights = np.ones(offsets[-1])
+    points = _Points(*_all_points(asked, offsets, job.spec), weights)
     for number, item in enumerate(asked):
         if "weights" in item:
             weights[offsets[number] : offsets[number + 1]] = read_weights(item, f"/items/{number}")
@@ -87,9 +100,7 @@ def _by_key(job: Job, asked: list[Any], solution: str) -> list[Document]:
         for count, pairs in alike.items():
             rows, places = np.array(pairs).T
             own = offsets[places, None] + np.arange(count)
-            found = _answers(
-                chunk.take(rows), stored, points[own], weights[own], job.spec, solution
-            )
+            found = _answers(chunk.take(rows), stored, points[own], job.spec, solution)
             for number, document in zip(places.tolist(), found, strict=True):
                 answers[number] = document
     return answers
@@ -116,16 +127,16 @@ def _joined(cells: Any, spec: Spec, pointer: str) -> str:
     return texts[0] if width == 1 else orjson.dumps(texts).decode()
 
 
-def _all_points(asked: list[Any], offsets: Integers, spec: Spec) -> Floats:
+def _all_points(asked: list[Any], offsets: Integers, spec: Spec) -> tuple[Floats, Codes]:
     """Every item's points, end to end."""
     rows = [row if type(row) is list else [row] for item in asked for row in item["x"]]
     try:
         return read_points(rows, spec, "")
     except Refusal as problem:
-        row = int((problem.errors or [])[0]["pointer"].split("/")[2])
         # Convert the item at fault alone, so that the refusal counts rows from its own first.
-        number = int(offsets.searchsorted(row, "right")) - 1
-        read_points(asked[number]["x"], spec, f"/items/{number}")
+        for row in (problem.errors or [])[0]["pointer"].split("/")[2:3]:
+            number = int(offsets.searchsorted(int(row), "right")) - 1
+            read_points(asked[number]["x"], spec, f"/items/{number}")
         raise
 
 
@@ -134,18 +145,18 @@ def _refusal(key: str, error: Document) -> Document:
 
 
 def _answers(
-    chunk: Items, stored: Records, x: Floats, weights: Floats, spec: Spec, solution: str
+    chunk: Items, stored: Records, points: _Points, spec: Spec, solution: str
 ) -> Iterator[Document]:
-    """`x` and `weights` are those of each item, or one set for all."""
     fitted, able = chunk.statuses == SUCCEEDED, chunk.have(solution)
-    if len(x) > 1:
-        x, weights = x[able], weights[able]
-    found = prediction.forecast(
-        stored[chunk.places[able]], chunk.results[able], x, spec, solution, weights
-    )
-    is_missing = np.isnan(x).any(axis=2)
-    errors = _POINT_ERRORS[np.where(is_missing, 2, found.undetermined)].tolist()
-    rows = zip(*(getattr(found, name) for name in _ARRAYS), errors, strict=True)
+    points = points[able] if len(points.x) > 1 else points
+    models, results = stored[chunk.places[able]], chunk.results[able]
+    found = prediction.forecast(models, results, points.x, spec, solution, points.weights)
+    errors = judged(points.errors, found, models, results, points.x, spec)
+    figures = [in_own_units(getattr(found, name), spec.terms.y_transform) for name in _FIGURES]
+    for values in figures if errors.any() else ():
+        values[errors != FINE] = np.nan
+    extrapolated = found.extrapolated & (points.errors == FINE)
+    rows = zip(*figures, extrapolated, np.array(ERRORS)[errors].tolist(), strict=True)
     for key, error, is_fitted, is_able in zip(chunk.keys, chunk.errors, fitted, able, strict=True):
         if is_able:
             yield {"key": key, **dict(zip(_FIELDS, next(rows), strict=True)), "error": None}

@@ -1,42 +1,80 @@
 """Use what was fitted: predictions, and the covariance of the coefficients."""
 
+from functools import partial
 from typing import Any
 
-from flask import Response
+from flask import Response, request
 from flask_smorest import Blueprint
 
+from pente.media import RESULT_TYPES, TABLE_TYPES
+from pente.model.jobs import Job
 from pente.model.refusals import Refusal, invalid
 from pente.results.covariance import covariance
+from pente.tables import files, json_table
 from service import context, items
 from service.intake import bodies
 from service.openapi import content, endpoint, reference, request_body
-from service.predictions import points
+from service.predictions import points, tables
 from service.schemas import predictions as schemas
 
 blueprint = Blueprint("predictions", __name__, description="Use what was fitted.")
 
-_REQUEST = schemas.PredictRequest()
-_EITHER = {"oneOf": [reference("Predictions"), reference("BatchPredictions")]}
+_POINTS, _TABLE = schemas.PredictRequest(), schemas.PredictTableRequest()
+_ANSWERS = ("Predictions", "BatchPredictions", "TablePredictions")
+_LACKING = {
+    "description": "For a table in the request, how many rows have an `error`.",
+    "schema": {"type": "integer"},
+}
 
 
 @endpoint(
     blueprint,
     "POST",
     "/v1/jobs/<id>/predict",
-    {200: content("A fit's predictions, or those of each item of a batch.", _EITHER)},
+    {
+        200: content(
+            "The predictions at points, of a fit or of each item, or those of a table's rows.",
+            {"anyOf": list(map(reference, _ANSWERS))},
+            *list(RESULT_TYPES.values())[1:],
+        )
+        | {"headers": {tables.LACKING_HEADER: _LACKING}}
+    },
     refusals=(409, 413, 415),
-    requestBody=request_body("The points to predict at.", schemas.PredictRequest, {"x": [4, 5]}),
+    query=schemas.PredictQuery,
+    requestBody=request_body(
+        "The points to predict at, or a table: a file, or `data`.",
+        (schemas.PredictRequest, schemas.PredictTableRequest),
+        {"x": [4, 5]},
+        *TABLE_TYPES.values(),
+    ),
 )
-def predict(_query: dict[str, Any], job_id: str) -> Response:
+def predict(query: dict[str, Any], job_id: str) -> Response:
     """Predict, with confidence and prediction intervals
 
-    For a batch, send one `x` for every dataset, or `items` with an `x` for each key.
+    A table's columns are matched by name, and in a batch each row goes to its own item. For points
+    in a batch, send one `x` for every dataset, or `items` with an `x` for each key.
     """
     job = context.job_with_result(job_id)
-    if not bodies.is_json():
-        raise Refusal(415, "Set Content-Type to application/json.")
+    if not bodies.is_json() and request.mimetype not in TABLE_TYPES.values():
+        kinds = ", ".join(["application/json", *TABLE_TYPES.values()])
+        raise Refusal(415, f"Set Content-Type to one of: {kinds}.")
     with bodies.received() as body:
-        return context.json_reply(points.answer(job, _REQUEST.check(bodies.parse_json(body))))
+        if bodies.is_json():
+            return _for_json(job, bodies.parse_json(body), query)
+        charset = request.mimetype_params.get("charset", "UTF-8")
+        return tables.answer_sent(job, partial(files.read, body, request.mimetype, charset), query)
+
+
+def _for_json(job: Job, sent: Any, query: dict[str, Any]) -> Response:
+    """With a table, an option may be in the query or in the body."""
+    if not isinstance(sent, dict) or "data" not in sent:
+        for name in query:
+            raise invalid(f"/{name}", f"{name} in the query is for a table, and not for points.")
+        return context.json_reply(points.answer(job, _POINTS.check(sent)))
+    for name in query.keys() & sent.keys():
+        raise invalid(f"/{name}", f"{name} is in both the query and the body.")
+    asked = _TABLE.check(query | sent)
+    return tables.answer_sent(job, partial(json_table.read, asked["data"]), asked)
 
 
 @endpoint(

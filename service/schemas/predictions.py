@@ -2,7 +2,12 @@
 
 from marshmallow import Schema, fields
 
+from pente.client.prediction_options import PredictionOptions
+from pente.media import RESULT_TYPES
+from pente.options import ReadingOptions
 from service.schemas.base import Array, Query, Strict, about, choice
+from service.schemas.options import fields_of
+from service.schemas.requests import CELL_FIELDS, DATA
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _POINT = {"anyOf": [_CELL, {"type": "array", "items": _CELL}]}
@@ -31,6 +36,36 @@ class PredictRequest(Strict):
         {"$ref": "#/components/schemas/PredictItem"}, "For a batch: its own `x` for each key."
     )
     solution = choice(("exact", "descent"), "Which fit predicts.", load_default="exact")
+
+
+_FORMAT = choice(tuple(RESULT_TYPES), "Of the answer to a table; else `json`.")
+
+
+class PredictTableRequest(Strict):
+    class Meta:
+        include = fields_of(PredictionOptions) | CELL_FIELDS
+
+    data = DATA
+    format = _FORMAT
+
+
+class PredictQuery(Query):
+    class Meta:
+        include = fields_of(PredictionOptions, ReadingOptions, nullable=False)
+
+    format = _FORMAT
+
+
+class TablePredictions(Schema):
+    items = fields.List(
+        fields.Dict(keys=fields.String()),
+        required=True,
+        metadata=about(
+            "For each row sent: its columns, `prediction`, `confidence_lower`, `confidence_upper`, "
+            "`prediction_lower`, `prediction_upper`, `extrapolated`, `error`, and any `residual`, "
+            "`leverage`, `studentized_residual` and `cooks_distance`."
+        ),
+    )
 
 
 class CovarianceQuery(Query):

@@ -1,12 +1,18 @@
-"""What `pente fit` shows. Rich leaves out colour and motion when the output is not a terminal."""
+"""What the commands show. Rich leaves out colour and motion when not on a terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
-from pathlib import Path
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    ProgressColumn,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
 from rich.table import Table
 
 from pente import text
@@ -16,6 +22,7 @@ from pente.text import counted, number, printable
 
 _ITEMS_SHOWN = 20
 _COEFFICIENTS_SHOWN = 3
+_NAMES_SHOWN = 8
 
 
 def _console(*, stderr: bool = False) -> Console:
@@ -34,18 +41,15 @@ def _table(first: str, *figures: str) -> Table:
     return table
 
 
+def _bar(*more: ProgressColumn) -> Progress:
+    console, words = _console(stderr=True), TextColumn("{task.description}")
+    columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), *more, words)
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
 @contextmanager
 def progress_bar() -> Iterator[Callable[[Document], None]]:
-    console = _console(stderr=True)
-    columns = (
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}"),
-    )
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with _bar() as bar:
         task = bar.add_task("queued", total=1)
 
         def show(job: Document) -> None:
@@ -56,13 +60,14 @@ def progress_bar() -> Iterator[Callable[[Document], None]]:
                 words = (
                     f"{counted(progress['iterations'], 'step')}, loss {number(progress['loss'])}"
                 )
-            bar.update(task, completed=progress["fraction"], description=words)
+            bar.update(task, completed=progress["fraction"], description=f"{words} ({job['id']})")
 
         yield show
 
 
-def show_fit(result: Document) -> None:
-    console, statistics = _console(), result["statistics"]
+def show_fit(job: Document) -> None:
+    console, result = _console(), job["result"]
+    statistics = result["statistics"]
     console.print(text.verdict(result), style="green" if result["usable"] else "red", end="\n\n")
     table = _table("", "descent", "exact", "std. error", "p")
     for term in text.terms(result):
@@ -71,16 +76,27 @@ def show_fit(result: Document) -> None:
         table.add_row(term["name"], *estimates, *tests)
     console.print(table)
     console.print(
-        f"\n{counted(result['rows'], 'row')}, R² {number(statistics['r_squared'])}, "
-        f"residual SD {number(statistics['residual_sd'])}"
+        f"\n{counted(result['rows'], 'row')}. The exact fit has "
+        f"R² {number(statistics['r_squared'])}, residual SD {number(statistics['residual_sd'])} "
+        f"and the {statistics['standard_errors']} standard errors above."
     )
+    if held := result["holdout"]:
+        console.print(
+            f"On {counted(held['rows'], 'held-out row')} it has RMSE {number(held['rmse'])}, "
+            f"MAE {number(held['mae'])} and R² {number(held['r_squared'])}, and its prediction "
+            f"intervals cover {number(held['coverage'], 3)} of them."
+        )
+    if undetermined := result["exact"]["undetermined"]:
+        console.print(f"The data does not determine {printable(', '.join(undetermined))}.")
+    for name, level in (result.get("baselines") or {}).items():
+        console.print(printable(f"The baseline of {name} is {level}."))
     for name, unit in result["units"].items():
         console.print(f"{printable(name)} counts {unit}.")
     for warning in result["warnings"]:
-        console.print(f"Warning: {with_flags(warning['message'])}", style="yellow")
+        console.print(f"Warning: {printable(with_flags(warning['message']))}", style="yellow")
 
 
-def show_batch(client: Client, job: Document, saved: Path | None) -> None:
+def show_batch(client: Client, job: Document, is_saved: bool) -> None:
     """The counts, then a few items: the troubled ones, and others unless all are in a file."""
     console, result = _console(), job["result"]
     console.print(
@@ -88,24 +104,50 @@ def show_batch(client: Client, job: Document, saved: Path | None) -> None:
         f"{result['failed']:,} failed.",
         style="green" if result["usable"] == result["total"] else "red",
     )
-    kinds = (False,) if saved else (False, True)
+    kinds = (False,) if is_saved else (False, True)
     found = chain.from_iterable(client.results(job, usable=k, limit=_ITEMS_SHOWN) for k in kinds)
-    names = [printable(name) for name in result["feature_names"][:_COEFFICIENTS_SHOWN]]
-    table = _table("key", "intercept", *names, "R²")
-    table.add_column("notes")
-    for item in islice(found, _ITEMS_SHOWN):
-        figures = [None] * (len(names) + 2)
-        if fitted := item["result"]:
-            slopes = (fitted["coefficients"] or figures)[: len(names)]
-            figures = [fitted["intercept"], *slopes, fitted["statistics"]["r_squared"]]
-        notes = with_flags(text.trouble(item))
-        table.add_row(printable(item["key"]), *map(number, figures), notes)
+    names = result["feature_names"]
+    table = _items(islice(found, _ITEMS_SHOWN), names[:_COEFFICIENTS_SHOWN])
     if table.row_count:
-        console.print()
+        console.print("\nThe exact fits:")
         console.print(table)
-    if saved:
-        console.print(f"Saved to {printable(str(saved))}.")
-    elif result["total"] > table.row_count:
-        console.print(
-            f"… and {result['total'] - table.row_count:,} more. Save all with -o FILE.csv."
-        )
+    hidden = names[_COEFFICIENTS_SHOWN:] if table.row_count else []
+    if hidden:
+        listing = printable(", ".join(hidden[:_NAMES_SHOWN])) + ", …" * (len(hidden) > _NAMES_SHOWN)
+        console.print(f"Left out here: {counted(len(hidden), 'coefficient')} ({listing}).")
+    others = result["total"] - (result["usable"] if is_saved else 0) - table.row_count
+    if others:
+        console.print(f"… and {others:,} more{' that are not usable' * is_saved}.")
+    if not is_saved and (hidden or others):
+        console.print("Save all with -o FILE.csv.")
+
+
+def _items(items: Iterable[Document], names: list[str]) -> Table:
+    listed = list(items)
+    is_tested = any(item["result"] and item["result"]["holdout"] for item in listed)
+    titles = ["intercept", *map(printable, names), "R²", *["held-out RMSE"] * is_tested]
+    table = _table("key", *titles)
+    table.add_column("notes")
+    for item in listed:
+        figures = [None] * len(titles)
+        if fitted := item["result"]:
+            exact = fitted["exact"]
+            slopes = dict(zip(fitted["feature_names"], exact["coefficients"], strict=True))
+            figures = [exact["intercept"], *map(slopes.get, names)]
+            figures.append(fitted["statistics"]["r_squared"])
+            figures += [fitted["holdout"]["rmse"]] if is_tested else []
+        notes = with_flags(text.trouble(item))
+        if undetermined := fitted and fitted["exact"]["undetermined"]:
+            notes += f" (undetermined: {printable(', '.join(undetermined))})"
+        table.add_row(printable(item["key"]), *map(number, figures), notes)
+    return table
+
+
+def show_rows(rows: list[list[str]]) -> None:
+    """A header, then rows of text."""
+    table = Table(box=None, pad_edge=False)
+    for title in rows[0]:
+        table.add_column(printable(title), overflow="fold")
+    for row in rows[1:]:
+        table.add_row(*map(printable, row))
+    _console().print(table)

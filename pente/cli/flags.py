@@ -1,5 +1,6 @@
 """Options as the command line spells them: in its flags, and in the server's messages."""
 
+import math
 import re
 import shlex
 from collections.abc import Callable, Iterable
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
+from pente.client.prediction_options import PredictionOptions
 from pente.options import (
     ColumnOptions,
     JobOptions,
@@ -28,8 +30,11 @@ class _HeaderOptions:
     charset: str | None = option(None, "The text's encoding, if it is not UTF-8.")
 
 
-FIT_OPTIONS = declared(ColumnOptions, Options, JobOptions, ReadingOptions, _HeaderOptions)
-_BY_NAME = {entry.name: entry for entry in FIT_OPTIONS}
+FILE_OPTIONS = declared(ReadingOptions, _HeaderOptions)
+FIT_OPTIONS = [*declared(ColumnOptions, Options, JobOptions), *FILE_OPTIONS]
+PREDICT_OPTIONS = [*declared(PredictionOptions), *FILE_OPTIONS]
+_BY_NAME = {entry.name: entry for entry in (*FIT_OPTIONS, *PREDICT_OPTIONS)}
+_SHORT_FLAGS = {"formula": ["-f"]}
 
 # A message's quoted text is the user's own, and is matched first so that it is passed over.
 # A bare name is surely an option only if it is no English word, as `l2` and `skip_rows` are not.
@@ -46,22 +51,23 @@ _MENTION = re.compile(
 )
 
 
-def flags(
-    options: Iterable[Option], required: tuple[str, ...] = ()
-) -> Callable[[_Command], _Command]:
+def flags(options: Iterable[Option]) -> Callable[[_Command], _Command]:
     """Give a command a flag for each option. Values are left for the server to judge."""
 
     def decorate(command: _Command) -> _Command:
         for entry in reversed(list(options)):
-            settings: dict[str, Any] = (
-                {"required": True} if entry.name in required else {"default": None}
-            )
+            settings: dict[str, Any] = {"default": None}
             spelling = _flag(entry)
             if entry.kinds == {bool}:
                 spelling += f"/{_flag(entry, 'no-')}"
             else:
                 settings |= _value_settings(entry)
-            add = click.option(spelling, help=with_flags(entry.description), **settings)
+            add = click.option(
+                *_SHORT_FLAGS.get(entry.name, ()),
+                spelling,
+                help=with_flags(entry.description),
+                **settings,
+            )
             command = add(command)
         return command
 
@@ -75,10 +81,19 @@ def _value_settings(entry: Option) -> dict[str, Any]:
         kind = float  # so that a whole number may be written 1e6
         placeholder = placeholder or ("INTEGER" if entry.kinds == {int} else "NUMBER")
     elif float in entry.kinds:
+        kind = _number_or_word
         placeholder = "|".join(["NUMBER", *(entry.choices or [placeholder or "TEXT"])])
     elif entry.choices and all(map(str.isidentifier, entry.choices)):
         kind = click.Choice(entry.choices)
     return {"type": kind, "metavar": placeholder, "multiple": entry.is_list}
+
+
+def _number_or_word(written: str) -> float | str:
+    """A query's text is judged by the server, but JSON must say which it is."""
+    try:
+        return float(written) if math.isfinite(float(written)) else written
+    except ValueError:
+        return written
 
 
 def _flag(entry: Option, prefix: str = "") -> str:

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from pente.cli import fit
-from pente.errors import PenteError
+from pente.cli import fit, jobs, predict
+from pente.cli.flags import with_flags
+from pente.errors import ApiError, PenteError
 from pente.text import printable
 
 # `serve`, `api` and `worker` are found here, so that the client can be installed without them.
@@ -26,6 +27,8 @@ class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except ApiError as refusal:
+            raise click.ClickException(printable(with_flags(refusal.detail))) from refusal
         except PenteError as error:
             raise click.ClickException(printable(str(error))) from error
 
@@ -41,7 +44,7 @@ def _print_version(ctx: click.Context, _option: click.Parameter, is_asked: bool)
 
 @click.group(
     cls=_Group,
-    commands=[fit.fit],
+    commands=[fit.fit, predict.predict, jobs.jobs],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.option(

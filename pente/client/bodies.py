@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from pente.client import tables, writers
 from pente.client.datasets import Dataset, Misshapen, is_plain, json_values
 from pente.client.encoding import encode
+from pente.client.files import FileContent
 from pente.client.frames import Frame, default_names
 from pente.errors import PenteError
 from pente.media import CSV, PARQUET
@@ -21,9 +22,16 @@ _LONG_QUERY = 4000  # characters, past which a gateway may refuse the URL
 
 @dataclass(frozen=True, slots=True)
 class Body:
-    content: bytes
+    content: bytes | FileContent
     media_type: str = "application/json"
     query: Document | None = None
+    is_zipped: bool = False
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Content-Type": self.media_type} | (
+            {"Content-Encoding": "gzip"} if self.is_zipped else {}
+        )
 
 
 def for_fit(x: Any, y: Any, weights: Any, options: Document) -> Body:

@@ -67,6 +67,25 @@ def cell(value: Any) -> Cell:
     return value if isinstance(value, timedelta) else str(value)
 
 
+def table_cell(value: Any) -> float | str | None:
+    """A cell of a whole table, for JSON. It may be a key or a level, so 7 must not become 7.0."""
+    if type(value).__module__ == "numpy" and value.ndim == 0:
+        value = python_values(value)
+    if type(value) is int and value.bit_length() > 63:
+        return str(value)
+    if type(value) in (str, int, bool):
+        return value
+    if isinstance(value, float) and math.isinf(value):
+        return str(value)  # a bad cell, but only in a column that is used
+    plain = cell(value)
+    return iso_duration(plain) if isinstance(plain, timedelta) else plain
+
+
+def iso_duration(length: timedelta) -> str:
+    seconds, microseconds = divmod(abs(length) // timedelta(microseconds=1), 10**6)
+    return f"{'-' * (length < timedelta())}PT{seconds}.{microseconds:06}S"
+
+
 def python_values(array: Any) -> Any:
     """A NumPy array's `tolist`, which left alone gives times in nanoseconds as integers."""
     if array.dtype.kind in "mM":

@@ -63,7 +63,7 @@ def default_names(count: int) -> list[str]:
 
 def wrap(value: Any) -> Any:
     """A `Frame` for a frame or a series. Anything else is given back."""
-    library = _library(type(value))  # type: ignore[arg-type]
+    library = library_of(type(value))  # type: ignore[arg-type]
     if library is None:
         return value
     import narwhals
@@ -86,7 +86,7 @@ def wrap(value: Any) -> Any:
 
 
 @cache
-def _library(kind: type) -> str | None:
+def library_of(kind: type) -> str | None:
     roots = (parent.__module__.partition(".")[0] for parent in kind.__mro__)
     return next((root for root in roots if root in ("pandas", "polars", "pyarrow")), None)
 

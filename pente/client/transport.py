@@ -2,18 +2,20 @@
 
 import ssl
 from collections.abc import Mapping
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urlencode
 
 import orjson
 import urllib3
 from urllib3.exceptions import HTTPError, ProxyError
 
+from pente.client.files import FileContent
 from pente.client.proxies import pool_for
 from pente.client.retries import TimedRetry, tls_fault
 from pente.errors import ApiError, PenteError, Unreachable
 
 _REPLY_SECONDS = 300  # a large upload is parsed before it is answered
+_PIECE_BYTES = 2**18
 
 
 class Transport:
@@ -26,7 +28,7 @@ class Transport:
         self._has_answered = False
         timeout = urllib3.Timeout(connect=30, read=_REPLY_SECONDS)
         try:
-            self._pool = pool_for(self.url, maxsize=32, timeout=timeout)
+            self._pool = pool_for(self.url, maxsize=32, timeout=timeout, blocksize=_PIECE_BYTES)
         except ValueError:  # whose message could show a password
             raise Unreachable(
                 "The server's URL, or the proxy's in HTTPS_PROXY or HTTP_PROXY, is not a valid "
@@ -41,23 +43,60 @@ class Transport:
         method: str,
         path: str,
         query: Mapping[str, Any] | None = None,
-        body: bytes | None = None,
+        body: bytes | FileContent | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> bytes:
+        return self._request(method, path, query, body, headers, preload=True).data
+
+    def save(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any],
+        body: bytes | FileContent,
+        headers: Mapping[str, str],
+        file: IO[bytes],
+    ) -> Mapping[str, str]:
+        """Write the reply to a file as it comes, and return its headers."""
+        with self._request(method, path, query, body, headers, preload=False) as reply:
+            try:
+                for piece in reply.stream(_PIECE_BYTES):
+                    file.write(piece)
+            except HTTPError as error:
+                raise Unreachable(f"The answer from {self.url} was cut short.") from error
+        return reply.headers
+
+    def _request(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None,
+        body: Any,
+        headers: Mapping[str, str] | None,
+        preload: bool,
+    ) -> urllib3.BaseHTTPResponse:
         given = {name: value for name, value in (query or {}).items() if value is not None}
         url = self.url + path + (f"?{urlencode(given, doseq=True)}" if given else "")
         headers = {**self._headers, **(headers or {})}
+        if isinstance(body, FileContent):
+            headers["Content-Length"] = str(body.length)
         retries = TimedRetry.lasting(self._retry_seconds, self._has_answered)
         try:
             reply = self._pool.request(
-                method, url, body=body, headers=headers, redirect=False, retries=retries
+                method,
+                url,
+                body=body,
+                headers=headers,
+                redirect=False,
+                retries=retries,
+                preload_content=preload,
             )
+            self._has_answered = True
+            if reply.status >= 300:
+                raise _refusal(reply.status, reply.data)
         except HTTPError as error:
             raise Unreachable(self._explain(getattr(error, "reason", error))) from error
-        self._has_answered = True
-        if reply.status >= 300:
-            raise _refusal(reply.status, reply.data)
-        return reply.data
+        return reply
 
     def _explain(self, error: BaseException | None) -> str:
         fault, proxy = tls_fault(error), self._pool.proxy

@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from types import NoneType
 from typing import Any
 
-from pente.client.encoding import INFINITE, Cell, cell, python_values
+from pente.client.encoding import INFINITE, Cell, cell, iso_duration, python_values
 from pente.errors import PenteError
 
 # The server decodes a few row groups at a time. Statistics and dictionaries would only cost time.
@@ -38,13 +38,22 @@ def to_parquet(columns: dict[str, Any], library: str, decimal: str) -> bytes:
             elif find_spec("pyarrow"):
                 library = "pyarrow"
             break
-    module, file = import_module(library), io.BytesIO()
+    module = import_module(library)
     series = {name: _series(column, module, decimal) for name, column in columns.items()}
-    table = module.DataFrame(series) if library == "polars" else module.table(series)
-    for column in narwhals.from_native(table).iter_columns():
+    for column in narwhals.from_native(_table(series, module)).iter_columns():
         if column.dtype.is_float() and _has_infinity(column.cast(narwhals.Float64)):
             raise PenteError(INFINITE)
-    if library == "polars":
+    return write_parquet(series, module)
+
+
+def _table(series: dict[str, Any], module: Any) -> Any:
+    return module.DataFrame(series) if module.__name__ == "polars" else module.table(series)
+
+
+def write_parquet(series: dict[str, Any], module: Any) -> bytes:
+    """`module` is Polars or Arrow, and the series are its own."""
+    table, file = _table(series, module), io.BytesIO()
+    if module.__name__ == "polars":
         table.write_parquet(file, statistics=False, **_LAYOUT)
     else:
         write = import_module("pyarrow.parquet").write_table
@@ -97,6 +106,5 @@ def _text(value: Cell, decimal: str) -> str:
     if isinstance(value, float):
         return repr(value).replace(".", decimal)
     if isinstance(value, timedelta):
-        seconds, microseconds = divmod(abs(value) // timedelta(microseconds=1), 10**6)
-        return f"{'-' * (value < timedelta())}PT{seconds}.{microseconds:06}S"
+        return iso_duration(value)
     return "NA" if value is None else value  # a row of empty cells would not count as dropped

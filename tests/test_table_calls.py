@@ -1,0 +1,117 @@
+"""Table in, table out: the client's calls and the commands, on the guide's first task."""
+
+import re
+import subprocess
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import statsmodels.formula.api as smf
+from pytest import approx
+
+from pente import PenteError
+from pente.client import whole_frames
+from tests.servers import PENTE, ROOT, environment
+from tests.test_cli import on_a_terminal
+
+SALES, NEXT = (ROOT / "examples" / f"{name}.csv" for name in ("sales", "next_quarter"))
+FORMULA = "log(units) ~ log(price) + promo + C(store) + C(month(week))"
+OPTIONS = {"group_by": "sku", "standard_errors": "hc3", "holdout": 0.1}
+FLAGS = ["-f", FORMULA, "--group-by", "sku", "--standard-errors", "hc3", "--holdout", "0.1"]
+FIGURES = ["prediction", "prediction_lower", "prediction_upper"]
+
+
+@pytest.fixture(scope="module")
+def expected():
+    """Each product's elasticity and its standard error, and the forecast, by statsmodels."""
+    sales, new = (pd.read_csv(path, parse_dates=["week"]) for path in (SALES, NEXT))
+    elasticities, forecast = {}, np.empty((len(new), 3))
+    for sku, rows in sales.groupby("sku", sort=False):
+        formula = "np.log(units) ~ np.log(price) + promo + C(store) + C(week.dt.month)"
+        fit = smf.ols(formula, rows.iloc[: -len(rows) // 10]).fit(cov_type="HC3", use_t=True)
+        elasticities[sku] = [fit.params["np.log(price)"], fit.bse["np.log(price)"]]
+        found = fit.get_prediction(new[new.sku == sku]).summary_frame()
+        forecast[new.sku == sku] = np.exp(found[["mean", "obs_ci_lower", "obs_ci_upper"]])
+    return elasticities, forecast
+
+
+def check(expected, results, forecast):
+    """Both are pandas frames."""
+    elasticities = results.set_index("sku").loc[list(expected[0])]
+    found = elasticities[["coef_log(price)", "se_log(price)"]].to_numpy()
+    assert found == approx(np.array(list(expected[0].values())), rel=1e-9)
+    assert forecast[FIGURES].to_numpy() == approx(expected[1], rel=1e-9)
+
+
+@pytest.fixture
+def pente(api):
+    def run(*words, code=0):
+        env = environment(url=api.url)
+        done = subprocess.run([PENTE, *words], capture_output=True, text=True, env=env)
+        assert done.returncode == code, done.stderr
+        return done
+
+    return run
+
+
+def test_the_two_commands(pente, expected, tmp_path):
+    results, forecast = tmp_path / "elasticities.csv", tmp_path / "forecast.csv"
+    job = re.search(r"^Job (\w+)$", pente("fit", SALES, *FLAGS, "-o", results).stdout, re.M)[1]
+    assert pente("predict", job, NEXT, "-o", forecast).stderr == ""
+    check(expected, pd.read_csv(results), pd.read_csv(forecast))
+    assert pente("predict", job, NEXT).stdout == forecast.read_text()
+    before = forecast.read_bytes()
+    assert "no column" in pente("predict", job, NEXT, "--keep", "no", "-o", forecast, code=1).stderr
+    assert forecast.read_bytes() == before and len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("library", ["pandas", "pandas alone", "polars", "arrow"])
+def test_frames_in_any_order(client, expected, library, monkeypatch):
+    if library == "pandas alone":
+        monkeypatch.setattr(whole_frames, "has_parquet", lambda kind: False)
+    sales, new = (pd.read_csv(path, parse_dates=["week"]) for path in (SALES, NEXT))
+    # The hold-out is each product's last rows, so those must stay last.
+    sales = pd.concat([sales.iloc[:-36].sample(frac=1, random_state=0), sales.iloc[-36:]])
+    sales, new = sales.iloc[:, ::-1], new.sample(frac=1, random_state=1).iloc[:, ::-1]
+    convert = {
+        "polars": pl.from_pandas,
+        "arrow": lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
+    }.get(library, lambda frame: frame)
+    job = client.fit_table(convert(sales), FORMULA, **OPTIONS)
+    results, forecast = client.results_table(job), client.predict_table(job, convert(new))
+    assert type(results) is type(forecast) is type(convert(new))
+    if not library.startswith("pandas"):
+        results, forecast = results.to_pandas(), forecast.to_pandas().set_axis(new.index)
+    pd.testing.assert_frame_equal(forecast[new.columns], new)
+    check(expected, results, forecast.sort_index())
+
+
+def test_a_named_index_and_odd_columns(client):
+    days = pd.date_range("2020-01-01", periods=4, name="day")
+    odd = {"mixed": [1, "a", None, 2.5], "far": [np.inf] * 4, "lists": [[1]] * 4}
+    frame = pd.DataFrame({"y": [0, 2, 4, 6], "g": [7] * 4, **odd}, days)
+    job = client.fit_table(frame, "y ~ day", group_by="g")
+    found = client.predict_table(job, frame, keep="mixed")
+    assert found.index.equals(days) and list(found)[:4] == ["y", "g", "mixed", "prediction"]
+    assert (found.prediction.tolist(), found.mixed.tolist()) == (approx([0, 2, 4, 6]), odd["mixed"])
+    records = [{"g": 7, "day": np.datetime64("2020-01-05")}]
+    assert client.predict_table(job["id"], records, "polars")["prediction"][0] == approx(8)
+    for table in (pl.LazyFrame({"y": [1]}), frame.y, 7, {"y": 1}, frame[["y", "y"]]):
+        with pytest.raises(PenteError):
+            client.fit_table(table, "y ~ day")
+
+
+def test_summaries_say_whose_figures_they_show(api, pente, tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,y\n1,2,1\n2,4,3\n3,6,2\n4,8,5\n5,10,4\n")
+    shown = pente("fit", tmp_path / "t.csv", "-f", "y ~ a + b", "--holdout", "0.2", code=3).stdout
+    assert "The exact fit has R²" in shown and "1 held-out row" in shown
+    assert "does not determine a, b." in shown
+    shown = on_a_terminal(PENTE, "fit", SALES, *FLAGS, "--max-iterations", "0", "--url", api.url)
+    assert "The exact fits:" in shown and re.search(r"coffee +\S+ +-1\.[34]", shown)
+    assert "Left out here: 12 coefficients (store[York]," in shown and "held-out" in shown
+    job = re.search(r"Job (\w+)", shown)[1]
+    (tmp_path / "t.csv").write_text(NEXT.read_text().replace("Bath", "\x1b[2J", 1))
+    shown = on_a_terminal(PENTE, "predict", job, tmp_path / "t.csv", "--url", api.url)
+    assert "No prediction for 1 row" in shown and "… and more" in shown and "\x1b[2J" not in shown

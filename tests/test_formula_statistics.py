@@ -150,6 +150,7 @@ def test_random_formulas_and_tables(api, seed):
         ("C(g) + a:C(g)", True),
         ("a:C(g) + a:C(h)", True),
         ("0 + a + b", True),
+        ("0 + a:C(g) + a:C(h)", True),
         # statsmodels finds a constant among these columns, and tests the others. R does not.
         ("0 + C(g) * C(h)", False),
         ("0 + C(g):C(h) + a", False),

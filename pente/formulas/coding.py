@@ -56,14 +56,15 @@ def _contrasts(terms: list[Term], has_intercept: bool) -> set[tuple[Term, Variab
     """Where a category leaves its baseline out, by R's rule.
 
     With shorter terms first, it does if the rest of its term is nothing, or lies within an earlier
-    term. With no intercept, the first category that would do so keeps every level instead.
+    term. With no intercept, the first category of all keeps every level.
     """
-    found = []
+    found, may_leave_out = set(), has_intercept
     earlier: list[frozenset[Variable]] = [frozenset()]
     for term in sorted(terms, key=len):
         whole = frozenset(term)
         for variable in (variable for variable in term if variable.is_category):
-            if any(map((whole - {variable}).issubset, earlier)):
-                found.append((term, variable))
+            if may_leave_out and any(map((whole - {variable}).issubset, earlier)):
+                found.add((term, variable))
+            may_leave_out = True
         earlier.append(whole)
-    return set(found if has_intercept else found[1:])
+    return found

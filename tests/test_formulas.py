@@ -1,6 +1,7 @@
 """What formulas mean, through a real server."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,12 @@ import pytest
 import xlsxwriter
 from pytest import approx
 
+from pente.intake import choosing, rows, survey
+from pente.intake.screening import screen
 from pente.media import PARQUET, XLSX
+from pente.settings import Settings
+from pente.tables import json_table
+from service.intake.specs import draft_spec
 
 ROWS = 72
 
@@ -169,7 +175,7 @@ def test_rows_are_dropped_for_a_reason(api):
 
 
 def test_levels_come_from_the_rows_that_are_used(api):
-    frame = sales().assign(size=lambda rows: rows["size"].astype(str), w=1)
+    frame = sales().assign(size=lambda table: table["size"].astype(str), w=1)
     frame.loc[0, ["size", "price"]], frame.loc[1, ["size", "w"]] = ("odd", np.nan), ("1", 0)
     result = fit(api, "units ~ price + C(size)", frame, weights="w")
     assert result["feature_names"] == ["price", "size[10]", "size[30]"]
@@ -262,9 +268,9 @@ def test_mistakes(api, formula, options, words):
 
 
 def test_too_much_is_refused_by_its_term(api):
-    rows = np.arange(1100)
-    frame = pd.DataFrame({"y": rows % 7, "id": rows, "a": rows % 30, "b": rows % 31})
-    frame = frame.assign(**{f"x{n}": rows for n in range(30)})
+    ids = np.arange(1100)
+    frame = pd.DataFrame({"y": ids % 7, "id": ids, "a": ids % 30, "b": ids % 31})
+    frame = frame.assign(**{f"x{n}": ids for n in range(30)})
     crossed = "*".join(f"x{n}" for n in range(30))
     assert 'character 9 ("x0*x1*' in refusal(api, f"y ~ a + {crossed}", frame, 413)
     assert '"C(id)" has 1,100 levels' in refusal(api, "y ~ C(id)", frame, 413)
@@ -309,6 +315,29 @@ def test_an_item_whose_levels_are_all_numbers_sorts_them_by_value(api):
         for name in ("feature_names", "baselines"):
             assert result[name] == alone[name]
         assert result["exact"]["coefficients"] == approx(alone["exact"]["coefficients"], rel=1e-12)
+
+
+def test_a_whole_number_is_one_level_however_it_is_stored(api):
+    data = {"y": [1, 2, 4, 8, 9, 3], "g": [-0.0, 0, "0.0", 7, " 7.0", "007"]}
+    result = api.fit(data=data, formula="y ~ 0 + C(g)")
+    assert result["feature_names"] == ["g[0]", "g[007]", "g[7]"]
+
+
+def test_a_table_in_pieces_gives_what_it_gives_whole():
+    frame, settings = sales().sort_values("store", ignore_index=True), Settings()
+    frame.loc[0, ["size", "price"]] = 99, 0
+    values = {"formula": "units ~ log(price) + C(store) + C(size) + C(month(week)) + week"}
+    reading = choosing.reading_for_fit(values, settings)
+    whole, *pieces = (
+        json_table.read(as_columns(part), reading) for part in (frame, frame[:9], frame[9:])
+    )
+    draft = draft_spec(settings, "fit", values, whole.columns)
+    expected, datasets = rows.prepare(whole, reading, draft)
+    first, second = (survey.take(rows.convert(piece, reading, draft), draft) for piece in pieces)
+    spec = survey.settle(draft, first | second, settings)
+    assert replace(spec, place_name="Index") == expected
+    parts = [screen(rows.convert(piece, reading, spec), spec).columns for piece in pieces]
+    assert np.hstack(parts).tolist() == np.array(datasets.columns).tolist()
 
 
 def test_a_rare_level_of_a_long_column_is_found(api):

@@ -33,7 +33,7 @@ def encode(cells: pl.Series, gaps: Sequence[str], known: Sequence[str]) -> tuple
 
 def spelt(texts: pl.Series) -> pl.Series:
     """Without padding, and 2.0 as 2: one gap makes floats of a data frame's whole numbers."""
-    return texts.str.strip_chars().str.replace(r"^(-?[0-9]+)\.0$", "$1")
+    return texts.str.strip_chars().str.replace(r"^(-?[0-9]+)\.0$", "$1").replace("-0", "0")
 
 
 def in_order(levels: pl.Series) -> pl.Series:

@@ -107,6 +107,11 @@ def _read(reader: InputReader, entry: Input, role: str, spec: Spec) -> Column:
         advice = f" {_as_category(entry, spec)}" if role == "x" and not entry.steps else ""
         pointer = f"/{parameter_for(role, spec.formula is not None)}"
         raise invalid(pointer, refusal.detail + advice) from None
+    if entry.levels and (is_new := np.isinf(column.values)).any():
+        # The survey passed over this level, so its row is left out for a reason of its own.
+        if not entry.is_text:
+            is_new &= ~np.isinf(reader.plain[entry.column])
+        return replace(column, values=np.where(is_new, 0.0, column.values))
     return Column(_as_flags(column.values)) if role == "holdout" else column
 
 

@@ -14,6 +14,7 @@ from scipy import stats
 
 from pente import ApiError
 from pente.media import PARQUET
+from tests.tables import as_workbook
 
 INTERVALS = ["confidence_lower", "confidence_upper", "prediction_lower", "prediction_upper"]
 INFLUENCE = ["leverage", "studentized_residual", "cooks_distance"]
@@ -165,6 +166,27 @@ def test_kept_columns_are_as_they_were_sent_and_stay_text(api):
         [item] = send(api, job, *source, keep="*").json["items"]
         assert {name: [item[name]] for name in typed} == typed
     assert list(send(api, job, sent, keep="id").json["items"][0])[:3] == ["id", "x", "prediction"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "unit price\n1.5\n\n3\n\n",
+        'Planned\n\n"Unit Price"\r\n1,5\r\n""\r\n3\r\n',
+        ",unit price\n0,1.5\n1,\n2,3\n",
+        "unit price\n1.5\nNA\n3",
+    ],
+)
+def test_a_table_of_one_column(api, text):
+    job = api.upload("unit price,y\n0,0\n1,2\n", y="y").json
+    assert column(send(api, job, text), "prediction") == [3, None, 6]
+
+
+def test_no_row_of_a_lone_column_is_taken_for_a_note(api):
+    job = api.upload("x,y\n0,0\n1,2\n", y="y").json
+    reply = send(api, job, "x\nsoon\n1\n#N/A\n2\n3\nlater\n")
+    assert column(reply, "prediction") == [None, 2, None, 4, 6, None]
+    assert column(send(api, job, *as_workbook([["x"], [1], [2]])), "prediction") == [2, 4]
 
 
 @pytest.mark.parametrize("holdout", [0.25, "held"])

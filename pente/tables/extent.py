@@ -47,6 +47,8 @@ class Grid:
 
 def data_rows(frame: pl.DataFrame, grid: Grid, columns: Columns, reading: Reading) -> pl.DataFrame:
     """Those of `frame`'s rows that are data. It has `row`, and the columns in use by place."""
+    if len(grid.layout.names) == 1:
+        return _of_lone_column(frame, grid).slice(0, reading.max_rows)
     if _lack_numbers(frame, columns).any():
         frame = _without_blank_rows(frame, grid)
     odd = _lack_numbers(frame, columns)
@@ -107,6 +109,12 @@ def _without_blank_rows(frame: pl.DataFrame, grid: Grid) -> pl.DataFrame:
     beyond = range(len(found.names), len(source.collect_schema()) - 1)
     is_filled = _is_filled([*range(_named_width(found)), *beyond])
     return frame.filter(source.select(is_filled).collect(engine="streaming").to_series())
+
+
+def _of_lone_column(frame: pl.DataFrame, grid: Grid) -> pl.DataFrame:
+    """Every row to the last filled one. No other cell tells a gap or a bad value from a note."""
+    is_within = grid.every_cell().select(_is_filled([0]).cum_max(reverse=True))
+    return frame.filter(is_within.collect().to_series())
 
 
 def _tidied(cells: pl.Expr) -> pl.Expr:

@@ -71,6 +71,8 @@ def find(body: bytes, reading: Reading) -> Layout:
                 rows = _parse(lines, number, delimiter, _SAMPLE_ROWS)
                 if rows and rows[0].start == number and (names := _as_header(rows, wanted)):
                     return _layout(lines, delimiter, names, rows[0].end, rows[1:], reading)
+        if len(wanted) == 1 and (lone := _lone_column(lines, delimiters, wanted, reading)):
+            return lone
     # No column was named, or there is no header, or the caller is about to be told what it lacks.
     guesses = [(delimiter, _body_of(_parse(lines, 0, delimiter, 200))) for delimiter in delimiters]
     most = max(len(rows) for _, rows in guesses)
@@ -88,6 +90,23 @@ def find(body: bytes, reading: Reading) -> Layout:
     width = max(max(place for place, cell in enumerate(row.cells) if cell) for row in rows) + 1
     names = [str(place + 1) for place in range(width)]
     return _layout(lines, delimiter, names, rows[0].start, rows, reading)
+
+
+def _lone_column(
+    lines: list[str], delimiters: list[str], wanted: set[str], reading: Reading
+) -> Layout | None:
+    """A table with just one name, which is all that a prediction may need.
+
+    A mark that is not in its header is part of a cell, as in `1,5` or `25 Mar 2020`.
+    """
+    for delimiter in [mark for mark in delimiters if mark != " "] + ["\t"]:
+        rows = _parse(lines, 0, delimiter, HEAD_LINES)
+        for number, row in enumerate(rows):
+            if {fold(cell) for cell in row.cells if cell} == wanted:
+                below = rows[number + 1 :][:_SAMPLE_ROWS]
+                if all(len(other.cells) <= len(row.cells) for other in below):
+                    return _layout(lines, delimiter, row.cells, row.end, below, reading)
+    return None
 
 
 def _candidates(asked: str | None, head: str) -> list[str]:
@@ -203,7 +222,7 @@ def _layout(
     data = [row for row, cells in zip(rows, filled, strict=True) if any(map(is_value, cells))]
     data = data[: reading.max_rows]
     places = _value_places(data[:_SAMPLE_ROWS], is_value)
-    if reading.header is not False:
+    if reading.header is not False and len(names) > 1:
         for row in rows[:_UNIT_ROWS]:
             if not data or row is data[0] or not _holds_units(row.cells, places):
                 break

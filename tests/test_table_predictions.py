@@ -169,6 +169,27 @@ def test_kept_columns_are_as_they_were_sent_and_stay_text(api):
 
 
 @pytest.mark.parametrize(
+    ("fitted", "options", "asked", "expected"),
+    [
+        ("20200325 20200327", {}, "20200401 18353 20201345", [7, 7, None]),
+        ("20200325 20200327", {}, "2020-04-01", [7]),
+        ("20200325 20200327", {"date_format": "none"}, "20200401", [76]),
+        ("20200300 20200302", {}, "20200401", [101]),
+        ("2021 2023", {"date_format": "%Y"}, "2022", [1]),
+        ("01/02/20 03/02/20", {"date_format": "%d/%m/%y"}, "04/02/20", [3]),
+        ("01/02/20 03/02/20", {"date_format": "%d/%m/%y"}, "2020-02-04", [3]),
+        ("P1D P3D", {}, "P4DT12H", [3.5]),
+        ("false true", {}, "1 0", [2, 0]),
+    ],
+)
+def test_a_column_is_read_as_it_was_fitted(api, fitted, options, asked, expected):
+    job = api.upload("t,y\n{},0\n{},2\n".format(*fitted.split()), y="y", **options).json
+    assert column(send(api, job, "\n".join(["t", *asked.split()])), "prediction") == approx(
+        expected
+    )
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "unit price\n1.5\n\n3\n\n",
@@ -203,6 +224,16 @@ def test_what_has_no_errors_has_no_intervals(client):
     rows = table(20)
     found = client.predict_table(client.fit_table(rows, "y ~ a", l2=1), rows, influence=True)
     assert found.prediction.notna().all() and found[INTERVALS + INFLUENCE].isna().all(axis=None)
+
+
+def test_a_formula_keeps_its_marks_for_gaps(api):
+    rows = "c,x,y\nNA,0,0\nNA,1,1\nEU,0,2\n"
+    job = api.upload(rows, formula="y ~ x + C(c)", missing_values="-9").json
+    asked = "c,x\nNA,2\nNA,-9\n-9,2\n?,2\n"
+    errors = [None, "missing_value", "missing_value", "unknown_level"]
+    assert column(send(api, job, asked), "error") == errors
+    errors = [None, None, "unknown_level", "missing_value"]
+    assert column(send(api, job, asked, missing_values="?"), "error") == errors
 
 
 def test_refusals(api, client):

@@ -10,7 +10,7 @@ import polars as pl
 
 from pente.intake import inputs
 from pente.intake.inputs import InputReader
-from pente.model.design import Input
+from pente.model.design import USUAL_GAPS, Input
 from pente.model.jobs import Spec
 from pente.model.layout import Flags, Floats
 from pente.model.refusals import Refusal, invalid, quoted
@@ -47,7 +47,10 @@ class TableReader:
     @property
     def reading(self) -> Reading:
         named = [*self.spec.design.sources, *self._key_names]
-        return Reading.from_query(self.asked, self.settings, named=named, choose=self._choose)
+        asked, gaps = self.asked, self.spec.design.gaps
+        if not asked.get("missing_values") and gaps != USUAL_GAPS:
+            asked = asked | {"missing_values": list(gaps)}
+        return Reading.from_query(asked, self.settings, named=named, choose=self._choose)
 
     @property
     def _key_names(self) -> list[str]:
@@ -93,7 +96,8 @@ class TableReader:
         """The columns at the `untyped` places are copied as if they had come as text."""
         design, count = self.spec.design, table.values.height
         others = self._other_names(Header(table.columns.names))
-        reader = InputReader(table, self.reading, design.gaps, numbers=list(others.values()))
+        gaps = self.asked.get("missing_values") or design.gaps
+        reader = InputReader(table, self.reading, gaps, numbers=list(others.values()))
         x, errors = self._inputs(reader)
 
         def optional(part: str, entry: Input) -> Floats:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from pente.model.layout import Floats
 from pente.results import prediction
 from pente.text import printable
-from service.pages.subjects import Subject
+from service.pages.fits import ShownFit
 
 _DATA, _EXACT, _DESCENT, _EARLIER = "#64748b", "#0f766e", "#ea580c", "#fdba74"
 _OTHERS = ("#2563eb", "#9333ea", "#db2777", "#65a30d", "#0891b2", "#a16207", "#475569", "#dc2626")
@@ -44,8 +44,8 @@ warnings.filterwarnings("ignore", "Glyph .* missing from font")
 _drawing = threading.Lock()  # Matplotlib's font caches are not safe to share
 
 
-def draw(subject: Subject, others: dict[str, Floats]) -> bytes:
-    """SVG. `others` has the histories, by name, whose loss curves join the subject's."""
+def draw(fit: ShownFit, others: dict[str, Floats]) -> bytes:
+    """SVG. `others` has the histories, by name, whose loss curves join the fit's."""
     with _drawing, np.errstate(all="ignore"):
         figure = Figure(figsize=(8, 7))
         canvas = FigureCanvasSVG(figure)
@@ -53,13 +53,13 @@ def draw(subject: Subject, others: dict[str, Floats]) -> bytes:
             2, 2, height_ratios=(3, 2), left=0.11, right=0.97, top=0.93, bottom=0.08, hspace=0.36,
             wspace=0.32,
         )  # fmt: skip
-        exact = prediction.fitted(subject.model, subject.x, subject.spec, "exact")
-        _draw_fit(figure.add_subplot(grid[0, :]), subject, exact)
-        has_loss = subject.history is not None
-        _draw_residuals(figure.add_subplot(grid[1, 0] if has_loss else grid[1, :]), subject, exact)
-        if subject.history is not None:
-            name = subject.title or "this fit"
-            _draw_loss(figure.add_subplot(grid[1, 1]), [(name, subject.history), *others.items()])
+        exact = prediction.fitted(fit.model, fit.x, fit.spec, "exact")
+        _draw_fit(figure.add_subplot(grid[0, :]), fit, exact)
+        has_loss = fit.history is not None
+        _draw_residuals(figure.add_subplot(grid[1, 0] if has_loss else grid[1, :]), fit, exact)
+        if fit.history is not None:
+            name = fit.title or "this fit"
+            _draw_loss(figure.add_subplot(grid[1, 1]), [(name, fit.history), *others.items()])
         svg = io.BytesIO()
         canvas.print_svg(svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return svg.getvalue()
@@ -80,8 +80,8 @@ def _points(axes: Axes, x: Floats, y: Floats, colour: str = _DATA, label: str = 
     axes.plot(_drawable(x), _drawable(y), "o", color=colour, mew=0, alpha=0.7, label=label, **style)
 
 
-def _name_x_axis(axes: Axes, subject: Subject, ticks: int) -> None:
-    spec = subject.spec
+def _name_x_axis(axes: Axes, fit: ShownFit, ticks: int) -> None:
+    spec = fit.spec
     name = spec.features[0] if spec.design.is_curve else None
     axes.set_xlabel(_label(name or f"fitted {spec.target}"))
     left, right = axes.get_xlim()
@@ -93,39 +93,35 @@ def _name_x_axis(axes: Axes, subject: Subject, ticks: int) -> None:
         axes.locator_params(axis="x", nbins=ticks)
 
 
-def _draw_fit(axes: Axes, subject: Subject, exact: Floats) -> None:
-    spec = subject.spec
-    shown = (
-        f"{len(subject.y):,} of {subject.rows:,} rows" if subject.rows > len(subject.y) else "data"
-    )
+def _draw_fit(axes: Axes, fit: ShownFit, exact: Floats) -> None:
+    spec = fit.spec
+    shown = f"{len(fit.y):,} of {fit.rows:,} rows" if fit.rows > len(fit.y) else "data"
     if not spec.design.is_curve:
-        _points(axes, exact, subject.y, _EXACT, f"exact ({shown})")
+        _points(axes, exact, fit.y, _EXACT, f"exact ({shown})")
         axes.axline((0, 0), slope=1, color=_DATA, lw=1, label="a perfect fit")
-        _frame(axes, exact, subject.y)
-        descent = prediction.fitted(subject.model, subject.x, spec, "descent")
+        _frame(axes, exact, fit.y)
+        descent = prediction.fitted(fit.model, fit.x, spec, "descent")
         if np.isfinite(descent).any():
             axes.plot(
-                _drawable(descent), _drawable(subject.y), "+", color=_DESCENT, ms=4, label="descent"
+                _drawable(descent), _drawable(fit.y), "+", color=_DESCENT, ms=4, label="descent"
             )
     else:
-        ends = np.clip(
-            [subject.model[end][0, 0] for end in ("lowest", "highest")], -_LARGEST, _LARGEST
-        )
+        ends = np.clip([fit.model[end][0, 0] for end in ("lowest", "highest")], -_LARGEST, _LARGEST)
         x = np.linspace(ends[0], ends[1], 200)[:, None]
         best, descent = (
-            prediction.fitted(subject.model, x, spec, name) for name in prediction.SOLUTIONS
+            prediction.fitted(fit.model, x, spec, name) for name in prediction.SOLUTIONS
         )
-        _points(axes, subject.x[:, 0], subject.y, label=shown)
-        _frame(axes, x[:, 0], np.concatenate([subject.y, best]), descent)
-        for number, step in enumerate(_earlier_steps(subject)):
-            line = _drawable(subject.iterate_at(step, x))
+        _points(axes, fit.x[:, 0], fit.y, label=shown)
+        _frame(axes, x[:, 0], np.concatenate([fit.y, best]), descent)
+        for number, step in enumerate(_earlier_steps(fit)):
+            line = _drawable(fit.iterate_at(step, x))
             axes.plot(x, line, color=_EARLIER, lw=1, label="" if number else "earlier iterates")
         axes.plot(x, _drawable(best), color=_EXACT, lw=2.5, label="exact")
         if np.isfinite(descent).any():
             axes.plot(x, _drawable(descent), "--", color=_DESCENT, lw=2, label="descent")
-    axes.set_title(_label(subject.title) or "Data and fit")
+    axes.set_title(_label(fit.title) or "Data and fit")
     axes.set_ylabel(_label(spec.target))
-    _name_x_axis(axes, subject, 8)
+    _name_x_axis(axes, fit, 8)
     axes.legend(loc="best")
 
 
@@ -140,22 +136,22 @@ def _frame(axes: Axes, x: Floats, y: Floats, wanted: Floats | None = None) -> No
             set_limits(values.min() - margin, values.max() + margin)
 
 
-def _earlier_steps(subject: Subject) -> list[int]:
+def _earlier_steps(fit: ShownFit) -> list[int]:
     """A few rows of the history between its first and last, evenly spread on a log scale."""
-    if subject.history is None or len(subject.history) < 3:
+    if fit.history is None or len(fit.history) < 3:
         return []
-    iterations = subject.history[:-1, 0]
+    iterations = fit.history[:-1, 0]
     wanted = np.geomspace(1, iterations[-1], _EARLIER_ITERATES + 1)[:-1]
     return sorted(set(iterations.searchsorted(wanted.round()).tolist()))
 
 
-def _draw_residuals(axes: Axes, subject: Subject, exact: Floats) -> None:
-    across = subject.x[:, 0] if subject.spec.design.is_curve else exact
-    _points(axes, across, subject.y - exact)
+def _draw_residuals(axes: Axes, fit: ShownFit, exact: Floats) -> None:
+    across = fit.x[:, 0] if fit.spec.design.is_curve else exact
+    _points(axes, across, fit.y - exact)
     axes.axhline(0, color=_EXACT, lw=1.5)
     axes.set_title("Residuals of the exact fit")
     axes.locator_params(axis="y", nbins=5)
-    _name_x_axis(axes, subject, 4)
+    _name_x_axis(axes, fit, 4)
 
 
 def _draw_loss(axes: Axes, curves: list[tuple[str, Floats]]) -> None:

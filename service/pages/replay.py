@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 
 from pente.model.records import HISTORY_HEAD
-from service.pages.subjects import Subject
+from service.pages.fits import ShownFit
 
 
 @np.errstate(all="ignore")
-def describe(subject: Subject, result: dict[str, Any]) -> dict[str, Any]:
+def describe(fit: ShownFit, result: dict[str, Any]) -> dict[str, Any]:
     """The points, and the path as (iteration, loss, slope, level).
 
     The level is the line's height where the descent's coordinates put it: at the mean of x when
     standardised, else at zero. The loss is the exact one plus a quadratic in those two.
     """
-    assert subject.history is not None
-    options, x, history = subject.spec.options, subject.x[:, 0], subject.history
-    weights = subject.weights / subject.weights.max()
+    assert fit.history is not None
+    options, x, history = fit.spec.options, fit.x[:, 0], fit.history
+    weights = fit.weights / fit.weights.max()
     mean = float(np.average(x, weights=weights))
     pivot = mean if options.standardize and options.fit_intercept else 0.0
     slopes, intercepts = history[:, HISTORY_HEAD], history[:, -1]
@@ -25,9 +25,9 @@ def describe(subject: Subject, result: dict[str, Any]) -> dict[str, Any]:
     [slope], intercept = result["exact"]["coefficients"], result["exact"]["intercept"]
     return {
         "x": x.tolist(),
-        "y": subject.y.tolist(),
-        "names": [subject.spec.features[0], subject.spec.target],
-        "isDate": subject.spec.features[0] in subject.spec.dates,
+        "y": fit.y.tolist(),
+        "names": [fit.spec.features[0], fit.spec.target],
+        "isDate": fit.spec.features[0] in fit.spec.dates,
         "hasIntercept": options.fit_intercept,
         "pivot": pivot,
         "offset": mean - pivot,

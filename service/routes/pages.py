@@ -11,7 +11,7 @@ from pente import text
 from pente.model.jobs import STATUSES, Job
 from pente.results.documents import job_document
 from service import context, items
-from service.pages import replay, subjects
+from service.pages import fits, replay
 from service.routes.jobs import job_page
 from service.schemas import requests
 
@@ -41,9 +41,7 @@ def job(id: str) -> str:
     if found.spec.kind == "fit":
         training = None
         if found.spec.columns == 1 and found.spec.design.is_curve:
-            training = orjson.dumps(
-                replay.describe(subjects.load(found), document["result"])
-            ).decode()
+            training = orjson.dumps(replay.describe(fits.load(found), document["result"])).decode()
         return render_template("fit.html", result=document["result"], replay=training, **shown)
     if "key" in query:
         [item] = items.find(context.contents(found), query["key"]).documents(found.spec)

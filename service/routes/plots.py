@@ -8,7 +8,7 @@ from flask_smorest import Blueprint
 from pente.model.refusals import invalid
 from service import context
 from service.openapi import content, endpoint
-from service.pages import plotting, subjects
+from service.pages import fits, plotting
 from service.schemas import requests
 
 blueprint = Blueprint("plots", __name__, description="See what was fitted.")
@@ -40,4 +40,4 @@ def get_plot(query: dict[str, Any], job_id: str) -> Response:
         others[f"{other.id[:6]} {name}" if name in others else name] = context.contents(
             other
         ).history()
-    return Response(plotting.draw(subjects.load(job, query.get("key")), others), mimetype=_SVG)
+    return Response(plotting.draw(fits.load(job, query.get("key")), others), mimetype=_SVG)

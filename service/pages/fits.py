@@ -12,7 +12,7 @@ from service import context, items
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class ShownFit:
     """A sample of a dataset's rows, with its worst; its model; and a single fit's history."""
 
     spec: Spec
@@ -32,7 +32,7 @@ class Subject:
         return powers @ row[HISTORY_HEAD:-1] + row[-1]
 
 
-def load(job: Job, key: str | None = None) -> Subject:
+def load(job: Job, key: str | None = None) -> ShownFit:
     spec, contents = job.spec, context.contents(job)
     if key is None and spec.kind == "batch":
         raise invalid("/key", "Say which item of the batch to draw, as key.")
@@ -44,7 +44,7 @@ def load(job: Job, key: str | None = None) -> Subject:
     if rows > len(inputs) and np.isfinite(worst).all() and not (inputs == worst).all(axis=1).any():
         sample = sample.copy()
         sample[: features + 1, len(inputs) // 2] = worst
-    return Subject(
+    return ShownFit(
         spec,
         title=(spec.label if spec.kind == "fit" else key) or "",
         x=sample[:features].T,

@@ -1,9 +1,12 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
+from tests.browsers import watched
 from tests.servers import Server
 
 settings.register_profile(
@@ -36,3 +39,21 @@ def reference():
     if not folder:
         pytest.skip("PENTE_REFERENCE_DATA does not name the folder of public reference files")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        pytest.skip("no Chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(api, browser):
+    with watched(browser, api.url) as page:
+        yield page

@@ -1519,6 +1519,26 @@ paths:
         schema:
           type: string
         required: false
+      - in: query
+        name: view
+        description: '`descents` has only the losses, and the paths over the contours.'
+        schema:
+          type: string
+          default: fit
+          enum:
+          - fit
+          - descents
+        required: false
+      - in: query
+        name: layout
+        description: '`narrow` suits a phone.'
+        schema:
+          type: string
+          default: wide
+          enum:
+          - wide
+          - narrow
+        required: false
       responses:
         '200':
           description: The plot.

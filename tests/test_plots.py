@@ -1,9 +1,8 @@
 """plot.svg."""
 
-from xml.etree import ElementTree
-
 import pytest
 
+from tests.browsers import texts_of
 from tests.samples import POINTS, dataset
 
 AWKWARD = "<script>$a_b$ & \\frac\x00"
@@ -12,9 +11,7 @@ AWKWARD = "<script>$a_b$ & \\frac\x00"
 def texts(api, job, **query):
     reply = api.get(f"/v1/jobs/{job['id']}/plot.svg", **query)
     assert (reply.status, reply.headers.get_content_type()) == (200, "image/svg+xml"), reply.body
-    root = ElementTree.fromstring(reply.body)
-    assert not root.findall(".//{*}script")
-    return ["".join(text.itertext()) for text in root.findall(".//{*}text")]
+    return texts_of(reply.body)
 
 
 def test_a_line_with_its_iterates_and_other_fits_losses(api):
@@ -27,6 +24,28 @@ def test_a_line_with_its_iterates_and_other_fits_losses(api):
 
 def test_several_features_are_drawn_against_the_fit(api):
     assert "fitted y" in texts(api, api.run(**dataset(30, 3)))
+
+
+def test_a_descent_far_off_is_marked_at_the_frame(api):
+    job = api.run(**dataset(30, 2), initial_intercept=1e6, max_iterations=0)
+    assert "descent, off to the right" in texts(api, job)
+
+
+def test_a_loss_that_reaches_zero_is_drawn_there(api):
+    svg = api.get(f"/v1/jobs/{api.run(x=[2], y=[5])['id']}/plot.svg", view="descents").body
+    assert texts_of(svg)[texts_of(svg).index("iteration") + 1 :][:3] == ["10", "100", "0"]
+    assert svg.count(b"fill: #ea580c") == 2  # a dot at 25, and one at 0
+
+
+def test_a_date_as_y_is_labelled_as_one(api):
+    table = {"x": [1, 2, 3], "due": ["2024-01-05", "2025-03-01", "2027-06-09"]}
+    assert {"2025", "2026", "days"} <= set(texts(api, api.run(data=table, x="x", y="due")))
+
+
+def test_long_names_keep_their_ends(api):
+    assert any(
+        text.endswith("n 17") for text in texts(api, api.run(**POINTS, label="n " * 99 + "17"))
+    )
 
 
 def test_names_stay_text(api):

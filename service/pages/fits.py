@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pente.model.design import Input
 from pente.model.jobs import Job, Spec
 from pente.model.layout import Floats, Records
-from pente.model.records import HISTORY_HEAD
 from pente.model.refusals import invalid
+from pente.results import prediction
+from pente.results.documents import Document
 from service import context, items
+
+USUAL_DIGITS, ALL_DIGITS = 8, 17
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,19 +21,54 @@ class ShownFit:
 
     spec: Spec
     title: str
-    x: Floats  # a row for each point
-    y: Floats
+    x: Floats  # a row of inputs for each point
+    y: Floats  # on the scale that was fitted
     weights: Floats
-    rows: int
+    result: Document
+    exact: Floats  # every coefficient of the design, then the intercept. 0 for an absent level
     model: Records  # an array of one
     history: Floats | None
 
-    def iterate_at(self, step: int, x: Floats) -> Floats:
-        """The curve that row `step` of the history gives, at the rows of `x`."""
-        assert self.history is not None
-        powers = x ** np.arange(1, self.spec.columns + 1)
-        row = self.history[step]
-        return powers @ row[HISTORY_HEAD:-1] + row[-1]
+    def fitted(self, x: Floats, solution: str = "exact") -> Floats:
+        return prediction.fitted(self.model, x, self.spec, solution)
+
+    def columns(self, x: Floats) -> Floats:
+        """What the coefficients and then the intercept multiply, at the rows of `x`."""
+        columns = np.ones((len(x), self.spec.columns + 1))
+        for place, parts in enumerate(self.spec.terms.columns):
+            for part in parts:
+                values = x[:, part.source]
+                is_number = part.level is None
+                columns[:, place] *= values**part.power if is_number else values == part.level
+        return columns
+
+    def is_date(self, entry: Input) -> bool:
+        return entry == Input(entry.column) and entry.column in self.spec.dates
+
+    @property
+    def shares(self) -> Floats:
+        """The weights, scaled to a sum of 1."""
+        relative = self.weights / self.weights.max()
+        return relative / relative.sum()
+
+    @property
+    def ridge(self) -> Floats | None:
+        """What multiplies each coefficient's square in the loss. None if that is no quadratic."""
+        return np.full(self.spec.columns, self.spec.options.l2)
+
+    @np.errstate(all="ignore")
+    def digits_needed(self) -> int | None:
+        """How many digits of the coefficients give the fit back. None if no number of them does.
+
+        Far from zero, as dates are, large terms cancel and take the leading digits with them.
+        """
+        columns, fitted = self.columns(self.x), self.fitted(self.x)
+        allowed = 1e-4 * (np.ptp(self.y) or np.abs(self.y).max() or 1)
+        for digits in range(USUAL_DIGITS, ALL_DIGITS + 1):
+            printed = np.array([float(f"{value:.{digits}g}") for value in self.exact])
+            if not np.abs(columns @ printed - fitted).max() > allowed:
+                return digits
+        return None
 
 
 def load(job: Job, key: str | None = None) -> ShownFit:
@@ -37,11 +76,12 @@ def load(job: Job, key: str | None = None) -> ShownFit:
     if key is None and spec.kind == "batch":
         raise invalid("/key", "Say which item of the batch to draw, as key.")
     item = items.find(contents, "0" if key is None else key)
+    [document] = item.documents(spec)
     place, features = int(item.places[0]), len(spec.features)
     sample, model = contents.sample(item.chunk, place), contents.models(item.chunk)[place, None]
-    rows, worst = int(item.results["summary"]["rows"][0]), model["worst_row"][0, : features + 1]
-    inputs = sample[: features + 1].T
-    if rows > len(inputs) and np.isfinite(worst).all() and not (inputs == worst).all(axis=1).any():
+    inputs, worst = sample[: features + 1].T, model["worst_row"][0, : features + 1]
+    is_sampled = document["result"]["rows"] > len(inputs)
+    if is_sampled and np.isfinite(worst).all() and not (inputs == worst).all(axis=1).any():
         sample = sample.copy()
         sample[: features + 1, len(inputs) // 2] = worst
     return ShownFit(
@@ -50,7 +90,8 @@ def load(job: Job, key: str | None = None) -> ShownFit:
         x=sample[:features].T,
         y=sample[features],
         weights=sample[features + 1] if spec.weighted else np.ones(sample.shape[1]),
-        rows=rows,
+        result=document["result"],
+        exact=np.nan_to_num(item.results["estimates"]["exact"][0]),
         model=model,
         history=contents.history() if spec.kind == "fit" else None,
     )

@@ -1,180 +1,119 @@
 """Draw a fit: the data, the residuals and the loss."""
 
-import io
-import threading
-import warnings
-from typing import Any
+from functools import partial
 
-import matplotlib
 import numpy as np
-from matplotlib import dates, ticker
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure
 
 from pente.model.layout import Floats
-from pente.results import prediction
-from pente.text import printable
+from pente.model.records import HISTORY_HEAD
+from service.pages import descents, drawing
+from service.pages.drawing import DATA, DESCENT, EARLIER, EXACT, LARGEST, drawable, label, limits
 from service.pages.fits import ShownFit
 
-_DATA, _EXACT, _DESCENT, _EARLIER = "#64748b", "#0f766e", "#ea580c", "#fdba74"
-_OTHERS = ("#2563eb", "#9333ea", "#db2777", "#65a30d", "#0891b2", "#a16207", "#475569", "#dc2626")
 _EARLIER_ITERATES = 4
-_LARGEST = 1e150  # Matplotlib's own arithmetic overflows not far above this
-_DAYS = (-700_000, 2_900_000)  # about the years 1 to 9999
-_LABEL_LENGTH = 48
-
-matplotlib.rcParams.update(
-    {
-        "text.parse_math": False,  # a `$` in a name is a dollar sign
-        "svg.fonttype": "none",
-        "svg.hashsalt": "pente",
-        "font.size": 10,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.titlelocation": "left",
-        "axes.titley": 1.04,
-        "axes.formatter.limits": (-4, 7),
-        "legend.fontsize": 9,
-        "legend.edgecolor": "none",
-    }
-)
-# The browser sets the text, in whatever font has the characters.
-warnings.filterwarnings("ignore", "Glyph .* missing from font")
-_drawing = threading.Lock()  # Matplotlib's font caches are not safe to share
+_MOST_STRETCH = 6  # how many times the data's range a frame may span, to take in the descent
 
 
-def draw(fit: ShownFit, others: dict[str, Floats]) -> bytes:
-    """SVG. `others` has the histories, by name, whose loss curves join the fit's."""
-    with _drawing, np.errstate(all="ignore"):
-        figure = Figure(figsize=(8, 7))
-        canvas = FigureCanvasSVG(figure)
-        grid = figure.add_gridspec(
-            2, 2, height_ratios=(3, 2), left=0.11, right=0.97, top=0.93, bottom=0.08, hspace=0.36,
-            wspace=0.32,
-        )  # fmt: skip
-        exact = prediction.fitted(fit.model, fit.x, fit.spec, "exact")
-        _draw_fit(figure.add_subplot(grid[0, :]), fit, exact)
-        has_loss = fit.history is not None
-        _draw_residuals(figure.add_subplot(grid[1, 0] if has_loss else grid[1, :]), fit, exact)
-        if fit.history is not None:
-            name = fit.title or "this fit"
-            _draw_loss(figure.add_subplot(grid[1, 1]), [(name, fit.history), *others.items()])
-        svg = io.BytesIO()
-        canvas.print_svg(svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return svg.getvalue()
+def draw(fit: ShownFit, runs: list[descents.Run], is_narrow: bool) -> bytes:
+    """SVG. `runs` are those whose loss to draw, this fit's first."""
+    exact = fit.fitted(fit.x)
+    below: list[drawing.Panel] = [partial(_draw_residuals, fit, exact)]
+    if runs:
+        below.append(partial(descents.draw_loss, runs))
+    return drawing.render([[partial(_draw_fit, fit, exact)], below], is_narrow)
 
 
-def _label(text: str) -> str:
-    text = printable(text)
-    return text if len(text) <= _LABEL_LENGTH else text[: _LABEL_LENGTH - 1] + "…"
-
-
-def _drawable(values: Floats) -> Floats:
-    return np.where(np.abs(values) < _LARGEST, values, np.nan)
-
-
-def _points(axes: Axes, x: Floats, y: Floats, colour: str = _DATA, label: str = "") -> None:
+def _points(axes: Axes, fit: ShownFit, x: Floats, y: Floats, colour: str, name: str = "") -> None:
     # A few points go over the lines, which could hide them. A crowd goes under.
-    style: dict[str, Any] = {"ms": 6, "zorder": 3} if len(y) < 200 else {"ms": 3}
-    axes.plot(_drawable(x), _drawable(y), "o", color=colour, mew=0, alpha=0.7, label=label, **style)
-
-
-def _name_x_axis(axes: Axes, fit: ShownFit, ticks: int) -> None:
-    spec = fit.spec
-    name = spec.features[0] if spec.design.is_curve else None
-    axes.set_xlabel(_label(name or f"fitted {spec.target}"))
-    left, right = axes.get_xlim()
-    if name in spec.dates and _DAYS[0] < left and right < _DAYS[1]:
-        locator = dates.AutoDateLocator(minticks=2, maxticks=ticks + 1)
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    size, layer = (6, 3) if len(y) < 200 else (3, 1)
+    x, y = drawable(x), drawable(y)
+    if fit.spec.weighted:
+        areas = size**2 * np.clip(fit.shares * len(y), 0.15, 8)
+        axes.scatter(x, y, areas, colour, linewidths=0, alpha=0.7, label=name, zorder=layer)
     else:
-        axes.locator_params(axis="x", nbins=ticks)
+        axes.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=0.7, label=name, zorder=layer)
 
 
-def _draw_fit(axes: Axes, fit: ShownFit, exact: Floats) -> None:
-    spec = fit.spec
-    shown = f"{len(fit.y):,} of {fit.rows:,} rows" if fit.rows > len(fit.y) else "data"
-    if not spec.design.is_curve:
-        _points(axes, exact, fit.y, _EXACT, f"exact ({shown})")
-        axes.axline((0, 0), slope=1, color=_DATA, lw=1, label="a perfect fit")
-        _frame(axes, exact, fit.y)
-        descent = prediction.fitted(fit.model, fit.x, spec, "descent")
-        if np.isfinite(descent).any():
-            axes.plot(
-                _drawable(descent), _drawable(fit.y), "+", color=_DESCENT, ms=4, label="descent"
-            )
+def _mark_x(axes: Axes, fit: ShownFit) -> None:
+    design = fit.spec.design
+    across = design.inputs[0] if design.is_curve else design.target
+    name = across.name if design.is_curve else f"fitted {across.name}"
+    drawing.mark(axes.xaxis, name, fit.is_date(across), 8 if drawing.is_wide(axes) else 4)
+
+
+def _draw_fit(fit: ShownFit, exact: Floats, axes: Axes) -> None:
+    design, rows = fit.spec.design, fit.result["rows"]
+    shown = f"{len(fit.y):,} of {rows:,} rows" if rows > len(fit.y) else "data"
+    shown += ", sized by weight" * fit.spec.weighted
+    if design.is_curve:
+        _draw_curve(axes, fit, shown)
     else:
-        ends = np.clip([fit.model[end][0, 0] for end in ("lowest", "highest")], -_LARGEST, _LARGEST)
-        x = np.linspace(ends[0], ends[1], 200)[:, None]
-        best, descent = (
-            prediction.fitted(fit.model, x, spec, name) for name in prediction.SOLUTIONS
-        )
-        _points(axes, fit.x[:, 0], fit.y, label=shown)
-        _frame(axes, x[:, 0], np.concatenate([fit.y, best]), descent)
-        for number, step in enumerate(_earlier_steps(fit)):
-            line = _drawable(fit.iterate_at(step, x))
-            axes.plot(x, line, color=_EARLIER, lw=1, label="" if number else "earlier iterates")
-        axes.plot(x, _drawable(best), color=_EXACT, lw=2.5, label="exact")
-        if np.isfinite(descent).any():
-            axes.plot(x, _drawable(descent), "--", color=_DESCENT, lw=2, label="descent")
-    axes.set_title(_label(fit.title) or "Data and fit")
-    axes.set_ylabel(_label(spec.target))
-    _name_x_axis(axes, fit, 8)
+        _draw_against_fitted(axes, fit, exact, shown)
+    if fit.result["stop_reason"] == "diverged":
+        axes.plot([], [], "x", color=DESCENT, label="the descent diverged")
+    axes.set_title(label(fit.title.strip(), 64 if drawing.is_wide(axes) else 30) or "Data and fit")
+    drawing.mark(axes.yaxis, design.target.name, fit.is_date(design.target), 7)
+    _mark_x(axes, fit)
     axes.legend(loc="best")
 
 
-def _frame(axes: Axes, x: Floats, y: Floats, wanted: Floats | None = None) -> None:
-    """Fix the view on these values, and on those `wanted` unless they would dwarf them."""
-    if wanted is not None and np.ptp(np.concatenate([y, wanted])) < 4 * np.ptp(y):
-        y = np.concatenate([y, wanted])
-    for values, set_limits in ((x, axes.set_xlim), (y, axes.set_ylim)):
-        if len(values := values[np.abs(values) < _LARGEST]):
-            margin = max(0.05 * np.ptp(values), 1e-12 * np.abs(values).max())
-            margin = margin if np.ptp(values) else max(0.05 * abs(values[0]), 0.5)
-            set_limits(values.min() - margin, values.max() + margin)
+def _draw_curve(axes: Axes, fit: ShownFit, shown: str) -> None:
+    low, high = np.clip([fit.model[end][0, 0] for end in ("lowest", "highest")], -LARGEST, LARGEST)
+    # Rows that share one x would leave no line to see.
+    left, right = (low, high) if low < high else limits(fit.x[:, 0])
+    x = np.linspace(left, right, 200)[:, None]
+    best, descent = fit.fitted(x), fit.fitted(x, "descent")
+    _points(axes, fit, fit.x[:, 0], fit.y, DATA, shown)
+    bottom, top = _framing(np.concatenate([fit.y, best]), descent)
+    axes.set(xlim=limits(x[:, 0]), ylim=(bottom, top))
+    for number, iterate in enumerate(_earlier_iterates(fit)):
+        line = drawable(fit.columns(x) @ iterate)
+        axes.plot(x, line, color=EARLIER, lw=1, label="" if number else "earlier iterates")
+    axes.plot(x, drawable(best), color=EXACT, lw=2.5, label="exact")
+    if np.isfinite(descent).any():
+        is_seen = ((bottom < descent) & (descent < top)).any()
+        name = "descent" if is_seen else "descent, outside the frame"
+        axes.plot(x, drawable(descent), "--", color=DESCENT, lw=2, label=name)
 
 
-def _earlier_steps(fit: ShownFit) -> list[int]:
-    """A few rows of the history between its first and last, evenly spread on a log scale."""
+def _draw_against_fitted(axes: Axes, fit: ShownFit, exact: Floats, shown: str) -> None:
+    descent, y = fit.fitted(fit.x, "descent"), drawable(fit.y)
+    agrees = fit.result["comparison"]["agrees"]
+    _points(axes, fit, exact, y, EXACT, f"exact{' and descent' * agrees} ({shown})")
+    left, right = _framing(exact, descent)
+    axes.set(xlim=(left, right), ylim=limits(y))
+    axes.plot([left, right], [left, right], color=DATA, lw=1, label="a perfect fit")
+    for marker, where, name in (
+        ("+", (left <= descent) & (descent <= right), "descent"),
+        ("<", descent < left, "descent, off to the left"),
+        (">", descent > right, "descent, off to the right"),
+    ):
+        if where.any() and not agrees:
+            across = descent[where].clip(left, right)
+            axes.plot(across, y[where], marker, color=DESCENT, ms=5, label=name, clip_on=False)
+
+
+def _framing(values: Floats, wanted: Floats) -> tuple[float, float]:
+    """Limits that hold these values, and those `wanted` unless they would dwarf them."""
+    both = np.concatenate([values, wanted])
+    return limits(both if np.ptp(both) < _MOST_STRETCH * np.ptp(values) else values)
+
+
+def _earlier_iterates(fit: ShownFit) -> list[Floats]:
+    """A few of the history's, between its first and last, evenly spread on a log scale."""
     if fit.history is None or len(fit.history) < 3:
         return []
     iterations = fit.history[:-1, 0]
     wanted = np.geomspace(1, iterations[-1], _EARLIER_ITERATES + 1)[:-1]
-    return sorted(set(iterations.searchsorted(wanted.round()).tolist()))
+    return list(fit.history[np.unique(iterations.searchsorted(wanted.round())), HISTORY_HEAD:])
 
 
-def _draw_residuals(axes: Axes, fit: ShownFit, exact: Floats) -> None:
-    across = fit.x[:, 0] if fit.spec.design.is_curve else exact
-    _points(axes, across, fit.y - exact)
-    axes.axhline(0, color=_EXACT, lw=1.5)
-    axes.set_title("Residuals of the exact fit")
-    axes.locator_params(axis="y", nbins=5)
-    _name_x_axis(axes, fit, 4)
-
-
-def _draw_loss(axes: Axes, curves: list[tuple[str, Floats]]) -> None:
-    """Log axes, with iteration 0 drawn one step to the left of 1."""
-    axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-    axes.set_yscale("log")
-    lines, drawn = [], []
-    for (_, history), colour in zip(curves, (_DESCENT, *_OTHERS), strict=False):
-        loss = np.where(history[:, 1] > 1 / _LARGEST, _drawable(history[:, 1]), np.nan)
-        marker = "o" if len(loss) < 30 else ""
-        lines += axes.plot(history[:, 0], loss, color=colour, marker=marker, ms=3.5, scaley=False)
-        drawn += loss[np.isfinite(loss)].tolist()
-    low, high = (min(drawn), max(drawn)) if drawn else (1, 1)
-    axes.set_ylim(low / 1.5, high * 1.5)
-    axes.set_xlim(-0.1, 1.3 * max(1, *(history[:, 0].max(initial=0) for _, history in curves)))
-    axes.locator_params(axis="x", numticks=5)
-    axes.yaxis.set_major_locator(
-        ticker.LogLocator(subs=(1, 2, 5) if high < 30 * low else (1,), numticks=7)
-    )
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-        axis.set_minor_locator(ticker.NullLocator())
-    axes.set_title("Loss")
-    axes.set_xlabel("iteration")
-    if len(curves) > 1:
-        axes.legend(lines, [_label(name)[:24] for name, _ in curves])
+def _draw_residuals(fit: ShownFit, exact: Floats, axes: Axes) -> None:
+    design = fit.spec.design
+    across = fit.x[:, 0] if design.is_curve else exact
+    _points(axes, fit, across, fit.y - exact, DATA)
+    axes.axhline(0, color=EXACT, lw=1.5)
+    axes.set(title="Residuals of the exact fit", xlim=limits(across))
+    drawing.mark(axes.yaxis, "days" * fit.is_date(design.target), False, 5)
+    _mark_x(axes, fit)

@@ -153,13 +153,6 @@ class ResultsQuery(Query):
     )
 
 
-class PlotQuery(Query):
-    compare = BoundedList(
-        fields.String(), validate=Length(max=8), metadata=about("Other fits' IDs, to overlay.")
-    )
-    key = fields.String(metadata=about("Which item of a batch to draw."))
-
-
 def position(cursor: str | None) -> int | None:
     """The number that a cursor stands for."""
     if cursor and not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 16):

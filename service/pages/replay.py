@@ -1,37 +1,38 @@
 """What a job's page needs to replay the training of a straight line."""
 
-from typing import Any
-
 import numpy as np
+import orjson
 
 from pente.model.records import HISTORY_HEAD
 from service.pages.fits import ShownFit
 
 
 @np.errstate(all="ignore")
-def describe(fit: ShownFit, result: dict[str, Any]) -> dict[str, Any]:
-    """The points, and the path as (iteration, loss, slope, level).
+def describe(fit: ShownFit) -> str | None:
+    """JSON of the points, and of the path as (iteration, loss, slope, level). None if no line.
 
     The level is the line's height where the descent's coordinates put it: at the mean of x when
-    standardised, else at zero. The loss is the exact one plus a quadratic in those two.
+    standardised, else at zero. The loss is the exact one plus a quadratic in those two, unless
+    `variance` is null.
     """
-    assert fit.history is not None
-    options, x, history = fit.spec.options, fit.x[:, 0], fit.history
-    weights = fit.weights / fit.weights.max()
-    mean = float(np.average(x, weights=weights))
+    spec, history, ridge = fit.spec, fit.history, fit.ridge
+    if history is None or spec.columns != 1 or not spec.design.is_curve:
+        return None
+    options, x, axes = spec.options, fit.x[:, 0], (spec.design.inputs[0], spec.design.target)
+    mean = fit.shares @ x
     pivot = mean if options.standardize and options.fit_intercept else 0.0
     slopes, intercepts = history[:, HISTORY_HEAD], history[:, -1]
     path = np.column_stack([history[:, :2], slopes, intercepts + pivot * slopes])
-    [slope], intercept = result["exact"]["coefficients"], result["exact"]["intercept"]
-    return {
+    slope, intercept = fit.exact
+    training = {
         "x": x.tolist(),
         "y": fit.y.tolist(),
-        "names": [fit.spec.features[0], fit.spec.target],
-        "isDate": fit.spec.features[0] in fit.spec.dates,
+        "axes": [{"name": entry.name, "isDate": fit.is_date(entry)} for entry in axes],
         "hasIntercept": options.fit_intercept,
         "pivot": pivot,
         "offset": mean - pivot,
-        "variance": float(np.average((x - mean) ** 2, weights=weights)) + options.l2,
+        "variance": None if ridge is None else fit.shares @ (x - mean) ** 2 + ridge[0],
         "exact": [slope, intercept + pivot * slope],
         "path": path[np.isfinite(path).all(axis=1)].tolist(),
     }
+    return orjson.dumps(training, option=orjson.OPT_SERIALIZE_NUMPY).decode()

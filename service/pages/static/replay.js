@@ -1,10 +1,11 @@
 // Replay a straight line's training: the line over the points, and its path over the loss.
-import { chart, extent, short } from "./chart.js";
+import { chart, extent } from "./chart.js";
+import { short } from "./ticks.js";
 
 const [DATA, EXACT, DESCENT, CONTOUR] = ["#64748bb0", "#0f766e", "#ea580c", "#94a3b880"];
 const section = document.getElementById("replay");
 const [button, slider, output] = ["button", "input", "output"].map((s) => section.querySelector(s));
-const { x, y, names, isDate, hasIntercept, pivot, offset, variance, exact, path } =
+const { x, y, axes, hasIntercept, pivot, offset, variance, exact, path } =
   JSON.parse(section.dataset.training);
 const spots = path.map((row) => row.slice(2));
 const last = path.length - 1;
@@ -16,17 +17,19 @@ const excess = ([slope, level]) =>
 // A diverging path leaves the picture, rather than shrinking the rest to a dot.
 const framed = [exact, ...spots.filter((spot) => excess(spot) <= 400 * excess(spots[0]))];
 
+// Returns whether the descent's line is in the picture.
 function drawLine(step) {
   const ends = extent(x);
-  const day = (days) => new Date(days * 864e5).toJSON()?.slice(0, 10) ?? "";
   // Leave room for the start and the end, unless they would dwarf the data.
   const [low, high] = extent(y, 1.5);
   const wanted = [spots[0], spots[last]].flatMap((spot) => ends.map((at) => height(spot, at)));
   const view = extent([...y, ...wanted.filter((value) => low < value && value < high)]);
-  const plot = chart(section.querySelector("#line"), ends, view, names, isDate ? day : undefined);
+  const plot = chart(section.querySelector("#line"), { ...axes[0], range: ends }, { ...axes[1], range: view });
   plot.dots(x.map((at, row) => [at, y[row]]), DATA, x.length < 20 ? 5 : x.length < 200 ? 3 : 2);
   plot.line(ends.map((at) => [at, height(exact, at)]), EXACT, 3.5);
-  plot.line(ends.map((at) => [at, height(spots[step], at)]), DESCENT, 2);
+  const heights = ends.map((at) => height(spots[step], at));
+  plot.line(ends.map((at, end) => [at, heights[end]]), DESCENT, 2);
+  return Math.max(...heights) > view[0] && Math.min(...heights) < view[1];
 }
 
 function contour(rise) {
@@ -45,7 +48,8 @@ function drawContours(step) {
   const shown = hasIntercept ? (spot) => spot : ([slope]) => [slope, excess([slope, 0])];
   const level = pivot ? "height at the mean of x" : "intercept";
   const view = hasIntercept ? levels : extent(framed.map((spot) => shown(spot)[1]));
-  const plot = chart(canvas, slopes, view, ["slope", hasIntercept ? level : "loss above the least"]);
+  const name = hasIntercept ? level : "loss above the least";
+  const plot = chart(canvas, { name: "slope", range: slopes }, { name, range: view });
   if (hasIntercept) {
     const highest = Math.max(...slopes.flatMap((s) => levels.map((l) => excess([s, l]))));
     for (let ring = 1; ring <= 12; ring++) plot.line(contour(highest * (ring / 12) ** 3), CONTOUR, 1);
@@ -61,10 +65,11 @@ function drawContours(step) {
 function draw() {
   const step = Number(slider.value);
   const [iteration, loss, slope] = path[step];
-  drawLine(step);
-  drawContours(step);
+  const isSeen = drawLine(step);
+  if (variance !== null) drawContours(step);
   output.textContent = `Step ${iteration.toLocaleString()}: slope ${short(slope)}, intercept ` +
-    `${short(height(spots[step], 0))}, loss ${short(loss)}. Orange is the descent, green is exact.`;
+    `${short(height(spots[step], 0))}, loss ${short(loss)}. Orange is the descent` +
+    `${isSeen ? "" : ", whose line is outside the picture"}, and green is exact.`;
 }
 
 let timer = null;
@@ -84,6 +89,8 @@ function play(step) {
   button.textContent = "Pause";
 }
 
+// Without a variance the loss is no quadratic, and ellipses would not be its contours.
+if (variance === null) section.querySelector("#contours").remove();
 section.hidden = last < 0;
 if (!section.hidden) {
   slider.max = last;

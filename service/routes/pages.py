@@ -1,75 +1,85 @@
-"""Pages for people, rendered here. They load nothing from another host."""
+"""Pages for people, rendered here. They load nothing from another host.
 
+A link may gain a slash or a parameter on its way, so pages pass over those, as the API does not.
+"""
+
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
-import orjson
 from flask import Blueprint, Response, render_template, request, send_from_directory
+from markupsafe import Markup
 
 from pente import text
-from pente.model.jobs import STATUSES, Job
+from pente.client import comparisons
+from pente.model.jobs import STATUSES
 from pente.results.documents import job_document
-from service import context, items
-from service.pages import fits, replay
+from service import context
+from service.pages import batches, fits, replay, wording
 from service.routes.jobs import job_page
 from service.schemas import requests
+from service.schemas.base import Query
 
 blueprint = Blueprint("pages", __name__)
+_page = partial(blueprint.get, strict_slashes=False)
 
-_JOBS, _ITEMS = requests.JobsQuery(), requests.PageQuery()
-_PAGE_ITEMS = 100
+_JOBS = requests.JobsQuery()
 _REFERENCE_FILES = str(files("flask_swagger_ui") / "dist")
+_STYLES = Markup((files("service.pages") / "static/pente.css").read_text("utf-8"))
 
-for _helper in (text.number, text.counted, text.printable, text.verdict, text.terms, text.trouble):
-    blueprint.add_app_template_filter(_helper)
+for _filter in (
+    *(text.number, text.counted, text.printable, text.verdict, text.terms),
+    *(wording.prose, wording.name, wording.moment, wording.badge, wording.troubles),
+    *(wording.notes, wording.rough, wording.coefficient_units, batches.key_cells),
+    *(comparisons.cells, comparisons.ending),
+):
+    blueprint.add_app_template_filter(_filter)
+blueprint.add_app_template_global(lambda: _STYLES, "styles")
 
 
+@blueprint.after_request
+def keep_fresh(response: Response) -> Response:
+    """Going back must not show a job as it once was."""
+    if response.mimetype == "text/html":
+        response.cache_control.no_store = True
+    return response
+
+
+def _known(schema: Query) -> dict[str, Any]:
+    given = request.args.copy()
+    for name in set(given) - set(schema.load_fields):
+        del given[name]
+    return schema.check(given)
+
+
+@_page("/jobs")
 @blueprint.get("/")
 def jobs() -> str:
-    query = _JOBS.check(request.args)
+    query = _known(_JOBS)
     return render_template("jobs.html", page=job_page(query), query=query, statuses=STATUSES)
 
 
-@blueprint.get("/jobs/<id>")
+@_page("/jobs/<id>")
 def job(id: str) -> str:
-    query, found = _ITEMS.check(request.args), context.own_job(id)
+    found, asked = context.own_job(id), request.args
     document = job_document(found)
-    shown: dict[str, Any] = {"job": document, "spec": found.spec}
+    show = partial(render_template, job=document, spec=found.spec)
     if document["result"] is None:
-        return render_template("job.html", **shown)
-    if found.spec.kind == "fit":
-        training = None
-        if found.spec.columns == 1 and found.spec.design.is_curve:
-            training = orjson.dumps(replay.describe(fits.load(found), document["result"])).decode()
-        return render_template("fit.html", result=document["result"], replay=training, **shown)
-    if "key" in query:
-        [item] = items.find(context.contents(found), query["key"]).documents(found.spec)
-        return render_template("fit.html", result=item["result"], key=item["key"], **shown)
-    first = requests.position(query.get("cursor")) or 0
-    more = first + _PAGE_ITEMS if first + _PAGE_ITEMS < found.counts["total"] else None
-    listed = _troubled_first(found, first)
-    return render_template("batch.html", items=listed, first=first, more=more, **shown)
+        return show("job.html")
+    key = asked.get("key") if found.spec.kind == "batch" else None
+    if found.spec.kind == "batch" and key is None:
+        search, sort = asked.get("search", "").strip(), asked.get("sort", "")
+        page = batches.describe(found, search, sort, requests.position(asked.get("cursor")) or 0)
+        sizes = {"page_items": batches.PAGE_ITEMS, "most_columns": batches.MOST_COLUMNS}
+        return show("batch.html", search=search, sort=sort, **page, **sizes)
+    fit = fits.load(found, key)
+    result = fit.result if key is not None else document["result"]
+    return show(
+        "fit.html", result=result, key=key, digits=fit.digits_needed(), replay=replay.describe(fit)
+    )
 
 
-def _troubled_first(found: Job, skip: int) -> list[dict[str, Any]]:
-    """One page of the items that are not usable, followed by those that are."""
-    usable = found.counts.get("usable", 0)
-    listed: list[dict[str, Any]] = []
-    for flag, count in ((False, found.counts["total"] - usable), (True, usable)):
-        if skip >= count:
-            skip -= count
-            continue
-        for chunk in items.select(context.contents(found), {"usable": flag}):
-            rows = np.arange(len(chunk.keys))[skip : skip + _PAGE_ITEMS - len(listed)]
-            listed += chunk.take(rows).documents(found.spec)
-            skip = max(skip - len(chunk.keys), 0)
-            if len(listed) == _PAGE_ITEMS:
-                return listed
-    return listed
-
-
-@blueprint.get("/docs")
+@_page("/docs")
 def reference() -> str:
     return render_template("reference.html")
 

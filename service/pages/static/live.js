@@ -1,9 +1,11 @@
-// Follow a job until it ends, then load the page that shows its result.
+// Follow a job until it ends or is gone, then load the page that says so.
+import { call, say } from "./api.js";
+
 const live = document.getElementById("live");
 const detail = document.getElementById("detail");
-const status = document.getElementById("status");
-// Not a relative URL: the page's own may hold a password, and fetch refuses those.
-const address = location.origin + live.dataset.address;
+const badge = document.querySelector(`[data-status="${live.dataset.job}"]`);
+const path = `/v1/jobs/${live.dataset.job}`;
+let [isCanceling, timer] = [false, null];
 
 function describe({ status, progress }) {
   if (status === "queued") return "Waiting for a worker.";
@@ -16,25 +18,31 @@ function describe({ status, progress }) {
     `gradient norm ${progress.gradient_norm?.toPrecision(3) ?? "too large to show"}.`;
 }
 
-async function follow() {
-  try {
-    const reply = await fetch(address);
-    const job = await reply.json();
-    if (job.finished_at) return location.reload();
-    if (!reply.ok) {
-      detail.textContent = job.detail;
-      if (reply.status === 404) return;
-    } else {
-      live.querySelector("progress").value = job.progress.fraction;
-      status.textContent = job.status;
-      status.className = `status ${job.status}`;
-      detail.textContent = describe(job);
-    }
-  } catch {
-    detail.textContent = "The server is not answering. Trying again.";
-  }
-  setTimeout(follow, 400);
+function show(status, words) {
+  if (badge) Object.assign(badge, { textContent: status, className: `status ${status}` });
+  say(detail, words);
 }
 
-live.querySelector("button").onclick = () => fetch(`${address}/cancel`, { method: "POST" });
+// Once Cancel is pressed, each call asks for it again, so that one gets through an outage.
+async function follow() {
+  try {
+    const reply = await (isCanceling ? call(`${path}/cancel`, { method: "POST" }) : call(path));
+    const job = await reply.json();
+    if (job.finished_at) return location.reload();
+    live.querySelector("progress").value = job.progress.fraction;
+    show(job.status, isCanceling ? "Canceling." : describe(job));
+  } catch (problem) {
+    if (problem.status === 404) return location.reload();
+    const plan = isCanceling ? "Not canceled yet: keep this page open, and it will try again." : "Trying again.";
+    show("unknown", `${problem.detail ?? "The reply was cut short."} ${plan}`);
+  }
+  clearTimeout(timer);
+  timer = setTimeout(follow, 400);
+}
+
+live.querySelector("button").onclick = () => {
+  isCanceling = true;
+  say(detail, "Canceling.");
+  follow();
+};
 follow();

@@ -1,0 +1,110 @@
+"""What the pages say of a job, in words that need no docs."""
+
+import re
+
+from markupsafe import Markup, escape
+
+from pente.model.design import Input
+from pente.model.jobs import Spec
+from pente.results.documents import Document
+from pente.text import number, printable
+
+# Quoted text is the caller's own, and is matched first so that it is passed over.
+_CODE = re.compile(r'"(?:\\.|[^"\\])*"|`([^`]+)`|\b([a-z]+(?:_[a-z]+)+)\b')
+_TROUBLES = {
+    "not_converged": "the descent did not reach the exact fit",
+    "unresolved": "rows differ too much in size",
+    "outlier": "a row is wildly out of scale",
+    "rank_deficient": "no single best fit",
+    "no_degrees_of_freedom": "too few rows for standard errors",
+    "ill_conditioned": "badly conditioned",
+    "autocorrelated_residuals": "neighbouring residuals are alike",
+}
+
+
+def prose(message: str) -> Markup:
+    """A message of the API's, with its names set as code."""
+    message, pieces, end = printable(message), [], 0
+    for found in _CODE.finditer(message):
+        if code := found[1] or found[2]:
+            pieces += [escape(message[end : found.start()]), Markup("<code>%s</code>") % code]
+            end = found.end()
+    return Markup("").join([*pieces, message[end:]])
+
+
+def name(thing: Document) -> str:
+    """A job's or a dataset's label, or else something to click on."""
+    label = printable(thing["label"] or "").strip()
+    return label or f"{thing.get('kind', 'dataset').capitalize()} {thing['id'][:8]}"
+
+
+def moment(timestamp: str) -> str:
+    return timestamp[:19].replace("T", " ")
+
+
+def rough(value: float | None) -> str:
+    """Four digits, with no exponent below ten million."""
+    return number(value and float(f"{value:.4g}"), 7)
+
+
+def badge(job: Document) -> tuple[str, str]:
+    """A style and a word. A job that succeeded is green only if all of it is usable."""
+    if job["status"] != "succeeded":
+        return job["status"], job["status"]
+    usable, total = job["result"]["usable"], job["result"].get("total", 1)
+    if usable == total:
+        return "usable", "usable"
+    return "unusable", "partly usable" if usable else "not usable"
+
+
+def troubles(result: Document) -> str:
+    codes = (warning["code"] for warning in result["warnings"])
+    return "; ".join(_TROUBLES.get(code) or code.replace("_", " ") for code in codes)
+
+
+def coefficient_units(spec: Spec) -> dict[str, str]:
+    """The unit of each coefficient that multiplies a date or a duration."""
+    timed = {n for n, e in enumerate(spec.design.inputs) if e == Input(e.column)}
+    timed = {source for source in timed if spec.design.inputs[source].column in spec.units}
+    units = {}
+    for column, parts in zip(spec.column_names, spec.terms.columns, strict=True):
+        if power := sum(part.power for part in parts if part.source in timed):
+            units[column] = "per day" if power == 1 else f"per day^{power}"
+    return units
+
+
+def notes(spec: Spec, result: Document | None = None) -> list[str]:
+    """What one must know to read the figures. A batch's own page has no `result`."""
+    options, said = spec.options, []
+    if spec.weighted:
+        by = f' by "{spec.weights}"' if spec.weights else ""
+        said.append(f"Rows are weighted{by}, so the fit keeps closer to the heavier ones.")
+    if options.l2:
+        said.append(
+            f"A ridge penalty (`l2` = {number(options.l2)}) pulls the coefficients towards 0, so "
+            "the fit is flatter than its points and has no standard errors. The loss includes it."
+        )
+    if not options.fit_intercept:
+        said.append("The intercept is held at 0, and R² is measured about 0.")
+    if spec.design.target.steps:
+        said.append(
+            f'Coefficients, R², residuals and plots are on the scale of "{spec.target}". '
+            f'Predictions and held-out errors are in the units of "{spec.design.target.column}".'
+        )
+    said += [f'"{column}" counts {unit}.' for column, unit in spec.units.items()]
+    for category, level in (result["baselines"] if result else {}).items():
+        said.append(f'Each level of "{category}" is measured against the baseline "{level}".')
+    if options.holdout is not None:
+        said.append("Held-out rows are neither fitted nor plotted: they only test the fit.")
+    if spec.is_robust:
+        said.append(f"Standard errors are {_kind_of_errors(spec)}.")
+    return said
+
+
+def _kind_of_errors(spec: Spec) -> str:
+    kind = spec.options.standard_errors
+    if kind == "cluster":
+        return f'clustered by "{spec.cluster}"'
+    if kind == "hac":
+        return "Newey-West's, which allow for neighbouring rows being alike"
+    return f"robust to unequal variances ({kind.upper()})"

@@ -1,4 +1,4 @@
-"""How each refusal, or any other error, becomes an RFC 9457 reply."""
+"""How each refusal, or any other error, becomes an RFC 9457 reply, or a page for a person."""
 
 import logging
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 import orjson
-from flask import Flask, Response, request
+from flask import Flask, Response, render_template, request
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException
 
@@ -40,7 +40,10 @@ def register(app: Flask) -> None:
 
 def _reply(error: Exception) -> Response:
     problem = _as_problem(error)
-    response = Response(problem_body(problem), problem.status, content_type=MEDIA_TYPE)
+    if _is_for_a_person():
+        response = Response(render_template("problem.html", problem=problem), problem.status)
+    else:
+        response = Response(problem_body(problem), problem.status, content_type=MEDIA_TYPE)
     if problem.status in (429, 503):
         response.headers["Retry-After"] = "1"
     if problem.status == 401:
@@ -48,6 +51,14 @@ def _reply(error: Exception) -> Response:
     if allowed := getattr(error, "valid_methods", None):
         response.headers["Allow"] = ", ".join(allowed)
     return response
+
+
+def _is_for_a_person() -> bool:
+    """Some HTTP libraries ask for HTML too, so the API wants a sign that a link was followed."""
+    if "text/html" not in request.headers.get("Accept", ""):
+        return False
+    is_api = request.path.startswith("/v1/") or request.blueprint not in (None, "pages")
+    return not is_api or "Upgrade-Insecure-Requests" in request.headers
 
 
 def _as_problem(error: Exception) -> Refusal:

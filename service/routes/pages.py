@@ -13,9 +13,10 @@ from markupsafe import Markup
 from pente import text
 from pente.client import comparisons
 from pente.model.jobs import STATUSES
+from pente.model.refusals import Refusal
 from pente.results.documents import job_document
 from service import context
-from service.pages import batches, fits, replay, wording
+from service.pages import batches, descents, fits, replay, wording
 from service.routes.jobs import job_page
 from service.schemas import requests
 from service.schemas.base import Query
@@ -76,6 +77,25 @@ def job(id: str) -> str:
     result = fit.result if key is not None else document["result"]
     return show(
         "fit.html", result=result, key=key, digits=fit.digits_needed(), replay=replay.describe(fit)
+    )
+
+
+@_page("/compare")
+def compare() -> str:
+    ids = list(dict.fromkeys(request.args.getlist("job")))
+    if not 0 < len(ids) <= comparisons.MAX_RUNS:
+        raise Refusal(422, f"Choose from 1 to {comparisons.MAX_RUNS} fits to compare.")
+    found = [context.own_job(job_id, "fit") for job_id in ids]
+    # Runs that can be drawn come first, so that the table and the plot number them alike.
+    found.sort(key=lambda run: run.status != "succeeded")
+    drawn = [fits.load(run) for run in found if run.status == "succeeded"]
+    return render_template(
+        "compare.html",
+        jobs=list(map(job_document, found)),
+        titles=comparisons.TITLES,
+        standardising=comparisons.STANDARDISING,
+        drawn=drawn,
+        no_contours=drawn and descents.why_no_contours(drawn),
     )
 
 

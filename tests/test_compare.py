@@ -1,10 +1,12 @@
 """Descents side by side: the page, and `pente compare`."""
 
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import expect
 
+from pente.cli.main import main
 from pente.client import comparisons
-from tests.browsers import plotted, press, rows
+from tests.browsers import plotted, press, rows, texts_of
 from tests.samples import ENDLESS, POINTS
 
 
@@ -45,3 +47,42 @@ def test_unlike_runs_have_no_contours_and_an_unfinished_one_is_followed(api, pag
 def test_which_runs_are_made(rates, methods, expected):
     runs = comparisons.runs({"learning_rate": rates, "method": methods})
     assert [(run.get("method"), run.get("learning_rate")) for run in runs] == expected
+
+
+@pytest.fixture
+def pente(api, tmp_path):
+    (file := tmp_path / "points.csv").write_text("x,y\n1,2\n2,5\n3,3\n")
+
+    def run(command, words):
+        arguments = [command, str(file), "-y", "y", "--url", api.url, *words.split()]
+        return CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+    return run
+
+
+def test_the_command_prints_a_table_and_saves_the_plot(api, pente, tmp_path):
+    settings = "--learning-rate 0.05 --learning-rate 1 --method conjugate_gradient"
+    ran = pente("compare", f"{settings} -o {tmp_path}/runs.svg")
+    lines = [" ".join(line.split()) for line in ran.output.splitlines()]
+    assert ran.exit_code == 0
+    assert lines[1].startswith("1 gradient descent 0.05 no converged")
+    assert lines[2].startswith("2 gradient descent 1 no diverged")
+    assert lines[3].startswith("3 conjugate gradient – yes converged")
+    assert any(line.startswith("Run 2:") and "--learning-rate" in line for line in lines)
+    assert "Paths over the contours" in texts_of((tmp_path / "runs.svg").read_bytes())
+    assert b"3 runs compared" in api.get(lines[-1].removeprefix(api.url)).body
+
+
+@pytest.mark.parametrize(
+    ("command", "words", "complaint"),
+    [
+        ("fit", "--learning-rate 0.1 --learning-rate 0.2", "pente compare"),
+        ("fit", "--method momentum --method line_search", "pente compare"),
+        ("compare", "--learning-rate 0.1", "2 to 9 runs"),
+        ("compare", "--learning-rate 0.1 --learning-rate 0.2 -o runs.png", "end in .svg"),
+        ("compare", "--learning-rate 0.1 --learning-rate -1", "greater than 0"),
+    ],
+)
+def test_mistakes_on_the_command_line(pente, command, words, complaint):
+    ran = pente(command, words)
+    assert ran.exit_code in (1, 2) and complaint in ran.output

@@ -1,7 +1,7 @@
 """What the commands share: the server, a table to read, and a file to write."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -29,10 +29,10 @@ output_option = click.option(
 )
 
 
-def output_format(output: Path, table: Path | str) -> str:
+def output_format(output: Path, table: Path | str, forms: Collection[str] = RESULT_TYPES) -> str:
     """Refuses now what would otherwise fail, or do harm, after the work is done."""
-    if (form := output.suffix[1:].lower()) not in RESULT_TYPES:
-        raise PenteError(f"The output's name must end in .{', .'.join(RESULT_TYPES)}.")
+    if (form := output.suffix[1:].lower()) not in forms:
+        raise PenteError(f"The output's name must end in .{', .'.join(forms)}.")
     if isinstance(table, Path) and output.exists() and output.samefile(table):
         raise PenteError("The output would overwrite the input. Choose another name.")
     if not os.access(output.parent, os.W_OK):

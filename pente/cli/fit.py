@@ -8,8 +8,9 @@ import click
 import orjson
 
 from pente.cli.arguments import TABLE, output_format, output_option, replacing, url_option
-from pente.cli.flags import FIT_OPTIONS, flags
+from pente.cli.flags import FIT_OPTIONS, flags, with_flags
 from pente.client import Client, Document
+from pente.client.comparisons import VARIED
 from pente.text import printable
 
 _NOT_USABLE, _INTERRUPTED = 3, 130
@@ -19,7 +20,7 @@ _NOT_USABLE, _INTERRUPTED = 3, 130
 @click.argument("file", type=TABLE)
 @output_option
 @url_option
-@flags(FIT_OPTIONS)
+@flags(FIT_OPTIONS, repeatable=VARIED)
 def fit(file: Path | str, output: Path | None, url: str | None, **options: Any) -> None:
     """Fit a CSV, TSV, Parquet or xlsx FILE, or a stored dataset by its ID.
 
@@ -32,6 +33,10 @@ def fit(file: Path | str, output: Path | None, url: str | None, **options: Any) 
 
     if options["y"] is None and options.get("formula") is None:
         raise click.UsageError("Give a formula with -f, or the column to predict with -y.")
+    for name in VARIED:
+        if len(options[name]) > 1:
+            raise click.UsageError(with_flags(f"A fit has one `{name}`. Use `pente compare`."))
+        options[name] = next(iter(options[name]), None)
     form = output and output_format(output, file)
     with Client(url) as client:
         job = _run(client, file, options)

@@ -3,7 +3,7 @@
 import math
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -51,7 +51,9 @@ _MENTION = re.compile(
 )
 
 
-def flags(options: Iterable[Option]) -> Callable[[_Command], _Command]:
+def flags(
+    options: Iterable[Option], repeatable: Container[str] = ()
+) -> Callable[[_Command], _Command]:
     """Give a command a flag for each option. Values are left for the server to judge."""
 
     def decorate(command: _Command) -> _Command:
@@ -62,6 +64,7 @@ def flags(options: Iterable[Option]) -> Callable[[_Command], _Command]:
                 spelling += f"/{_flag(entry, 'no-')}"
             else:
                 settings |= _value_settings(entry)
+                settings["multiple"] |= entry.name in repeatable
             add = click.option(
                 *_SHORT_FLAGS.get(entry.name, ()),
                 spelling,

@@ -37,6 +37,7 @@ class JobCalls:
     ) -> None:
         url = url or os.environ.get("PENTE_URL") or DEFAULT_URL
         self._transport = Transport(url, api_key or os.environ.get("PENTE_API_KEY"), retry_seconds)
+        self.url = self._transport.url
 
     def __enter__(self) -> Self:
         return self

@@ -58,7 +58,8 @@ class Client(TableCalls):
         has_names = any(isinstance(own, Frame) and own.is_matched_by_name for _, own in given)
         names = self._with_result(job)["result"]["feature_names"] if has_names else []
         has_tuples = any(isinstance(key, tuple) for key, _ in given)
-        has_cells = has_tuples and self._with_result(job)["options"].get("group_by")
+        # The keys of several columns are lists in JSON. `fit_batch` spells a tuple as Python does.
+        has_cells = has_tuples and next(self.results(job, limit=1))["key"].startswith('["')
         items = []
         for key, own in given:
             item = {"x": bodies.points(own, names)}

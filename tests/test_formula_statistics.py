@@ -10,6 +10,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from pytest import approx
+from scipy import stats
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from pente.options import STANDARD_ERRORS
@@ -90,6 +91,26 @@ def assert_same_inflation(result, other):
         assert found[factors(names[place])]["vif"] == approx(expected, **CLOSE)
 
 
+def assert_same_predictions(client, job, frame, other, weights):
+    """At the rows that were fitted, on the scale that was fitted."""
+    found = client.predict_table(job, frame, influence=True).loc[other.resid.index]
+    asked = other.get_prediction(weights=frame[weights][found.index].to_numpy() if weights else 1)
+    freedom = getattr(other, "df_resid_inference", other.df_resid)
+    reach, mean = stats.t.ppf(0.975, freedom), asked.predicted_mean
+    measures = sm.OLS(other.model.wendog, other.model.wexog).fit().get_influence()
+    expected = {
+        "prediction": mean,
+        "confidence_upper": mean + reach * asked.se_mean,
+        "prediction_upper": mean + reach * asked.se_obs,
+    }
+    forward = re.match(r"(\w+)\(", job["formula"])
+    for name, values in expected.items():
+        fitted_scale = getattr(np, forward[1])(found[name]) if forward else found[name]
+        np.testing.assert_allclose(fitted_scale, values, rtol=1e-9, atol=1e-12, err_msg=name)
+    np.testing.assert_allclose(found.leverage, measures.hat_matrix_diag, rtol=1e-9)
+    np.testing.assert_allclose(found.cooks_distance, measures.cooks_distance[0], 1e-9, 1e-15)
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("kind", STANDARD_ERRORS)
 @pytest.mark.parametrize(
@@ -101,14 +122,15 @@ def assert_same_inflation(result, other):
         ("anes96", "selfLR ~ age + TVnews + TVnews^2 + C(educ) * vote", "income", "age"),
     ],
 )
-def test_bundled_datasets(api, name, formula, weights, cluster, kind, weighted):
+def test_bundled_datasets(api, client, name, formula, weights, cluster, kind, weighted):
     frame = getattr(sm.datasets, name).load_pandas().data.convert_dtypes()
     frame = frame.astype({n: getattr(frame[n].dtype, "numpy_dtype", object) for n in frame})
     asked = (frame, formula, kind, weights if weighted else None, cluster)
-    result, other = ask(api, *asked)["result"], peer(*asked)
-    assert_same(result, other)
+    job, other = ask(api, *asked), peer(*asked)
+    assert_same(job["result"], other)
+    assert_same_predictions(client, job, frame, other, asked[3])
     if kind == "classical" and not weighted:
-        assert_same_inflation(result, other)
+        assert_same_inflation(job["result"], other)
 
 
 def random_table(random, rows=400):
@@ -133,13 +155,14 @@ def random_formula(random):
 
 
 @pytest.mark.parametrize("seed", range(42))
-def test_random_formulas_and_tables(api, seed):
+def test_random_formulas_and_tables(api, client, seed):
     random, kind = np.random.default_rng(seed), STANDARD_ERRORS[seed % 7]
     asked = (random_table(random), random_formula(random), kind, "w" if seed % 2 else None, "firm")
-    result, other = ask(api, *asked)["result"], peer(*asked)
-    assert_same(result, other)
+    job, other = ask(api, *asked), peer(*asked)
+    assert_same(job["result"], other)
+    assert_same_predictions(client, job, asked[0], other, asked[3])
     if not seed % 2:
-        assert_same_inflation(result, other)
+        assert_same_inflation(job["result"], other)
 
 
 @pytest.mark.parametrize(
@@ -173,10 +196,11 @@ def test_groups_that_lack_levels(api, kind):
 
 
 @pytest.mark.parametrize("kind", STANDARD_ERRORS)
-def test_confounded_terms_leave_the_others_as_they_were(api, kind):
+def test_confounded_terms_leave_the_others_as_they_were(api, client, kind):
     frame = random_table(np.random.default_rng(2))
     frame["region"] = np.where(frame["h"] == 33, "far", "near")
-    result = ask(api, frame, "y ~ a + b + C(h) + C(region)", kind, "w", "firm")["result"]
+    job = ask(api, frame, "y ~ a + b + C(h) + C(region)", kind, "w", "firm")
+    result = job["result"]
     assert result["exact"]["undetermined"] == ["h[33]", "region[near]", "intercept"]
     other, found = peer(frame, "y ~ a + b + C(h)", kind, "w", "firm"), by_name(result)
     for name in ("a", "b", "C(h)[T.10]"):
@@ -184,6 +208,9 @@ def test_confounded_terms_leave_the_others_as_they_were(api, kind):
         assert figures == approx([other.params[name], other.bse[name]], **CLOSE)
     figures = [result["statistics"][name] for name in ("log_likelihood", "aic", "f_statistic")]
     assert figures == approx([other.llf, other.aic, other.fvalue], **CLOSE)
+    assert_same_predictions(client, job, frame, other, "w")
+    unseen = frame.dropna().query("h == 33").assign(region="near")
+    assert set(client.predict_table(job, unseen).error) == {"undetermined"}
 
 
 @pytest.mark.parametrize("name", NIST)

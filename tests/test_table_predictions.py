@@ -84,6 +84,19 @@ def test_predictions_are_in_the_units_of_y(client, name, forward, back):
     assert found.prediction.to_numpy() == approx(expected, rel=1e-9)
 
 
+@pytest.mark.parametrize("kind", ["classical", "hc1"])
+def test_levels_beside_columns_that_are_nearly_alike(client, kind):
+    """Such a fit is factored a second time, about the means of all its columns."""
+    rows = table(90).assign(near=lambda frame: frame.a + 1e-4 * frame.b)
+    job = client.fit_table(rows, "y ~ a + near + C(c)", standard_errors=kind)
+    other = smf.ols("y ~ a + b + C(c)", rows).fit(
+        cov_type={"hc1": "HC1"}.get(kind, "nonrobust"), use_t=True
+    )
+    expected = other.get_prediction().summary_frame()[["mean", "mean_ci_lower", "obs_ci_upper"]]
+    found = client.predict_table(job, rows)[["prediction", "confidence_lower", "prediction_upper"]]
+    assert found.to_numpy() == approx(expected.to_numpy(), rel=1e-8)
+
+
 def test_each_row_of_a_batch_gets_its_own_fit(client):
     """Groups of many sizes, in no order, of which one lacks the baseline."""
     keys = np.repeat([f"{n:03}" for n in range(40)], np.arange(40) // 4 + 1)

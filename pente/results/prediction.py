@@ -48,7 +48,7 @@ class _Columns:
     """The model's columns z at some points."""
 
     high: Floats  # by dataset, column, then point
-    low: dict[int, Floats]  # by column. One that only marks a level is exact without it
+    low: dict[int, Floats]  # by column. One that only marks a level does without it
 
 
 def _product(a: Pair, b: Pair) -> Pair:
@@ -85,8 +85,8 @@ def _columns(models: Records, x: Floats, spec: Spec) -> _Columns:
             if part.level is not None:
                 multiplier = multiplier * (x[:, :, part.source] == part.level)
         numbers = [power_of(p.source, p.power, lower is not None) for p in parts if p.level is None]
-        if not numbers:  # such a column is never centred
-            z.high[:, j] = multiplier
+        if not numbers:
+            np.subtract(multiplier, centre, out=z.high[:, j])
             continue
         high, low = reduce(_product, numbers)
         centred, error = two_sum(high * multiplier, -centre)
@@ -107,7 +107,7 @@ def _fitted(models: Records, z: _Columns, spec: Spec, solution: str) -> Floats:
         total, rest = two_sum(total, high[:, :1])
         rest = rest + low[:, :1]
     if len(z.low) < spec.columns:
-        # A row has only one level of each term, so a plain sum of these is short and loses little.
+        # None of these is larger than its coefficient, so a plain sum of them loses little.
         marks_level = np.array([j >= first and j not in z.low for j in range(count)])
         total, error = two_sum(total, ((high[:, :count] * marks_level)[:, None] @ z.high)[:, 0])
         rest = rest + error

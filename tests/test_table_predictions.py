@@ -150,6 +150,31 @@ def test_a_row_fails_alone_and_says_why(api):
     assert found[1]["errors"][0] == "unknown_level"
 
 
+@pytest.mark.parametrize(
+    ("fitted", "asked", "expected"),
+    [
+        ("1|2", "2.0| 1.00|1|3.0", [2, 1, 1, None]),
+        ("1.0|2.0", "2", [2]),
+        ("true|false", "FALSE|True", [2, 1]),
+        ("2024-01-01 00:00:00.000000|2024-01-01 06:00:00.000", "2024-01-01T06:00:00", [2]),
+        ("2024-01-01 00:00:00.000000|2024-01-02", "2024-01-01|2024-01-02T00:00", [1, 2]),
+        ("007|1.1", "7|1.10", [None, None]),
+        ("TRUE|True", "true|True", [None, 2]),
+    ],
+)
+def test_a_key_is_found_as_another_program_spells_it(api, fitted, asked, expected):
+    rows = "g,h,y\n{},a,1\n{},a,2\n".format(*fitted.split("|"))
+    for group_by in (["g"], ["h", "g"]):
+        job = api.upload(rows, formula="y ~ 1", group_by=group_by).json
+        reply = send(api, job, "g,h\n" + "".join(f"{key},a\n" for key in asked.split("|")))
+        assert column(reply, "prediction") == expected
+
+
+def test_a_model_with_no_columns_still_answers_each_row(api):
+    job = api.upload("x,y\n0,1\n0,3\n", formula="y ~ 1").json
+    assert column(send(api, job, "id,z\na,1\nb,2\n"), "prediction") == [2, 2]
+
+
 def test_jobs_of_arrays_have_default_names(api):
     data = {"x": [[0, 1], [1, 0], [2, 2], [3, 1]], "y": [2, 1, 6, 5.5], "weights": [1, 2, 1, 1]}
     job = api.run("/v1/batches", datasets=[data | {"key": "k"}])

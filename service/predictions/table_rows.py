@@ -17,8 +17,8 @@ from pente.model.refusals import Refusal, invalid, quoted
 from pente.settings import Settings
 from pente.tables import cells, fitted_times, groups
 from pente.tables.table import Columns, Header, Reading, Table, as_text
+from service.predictions.fitted_keys import FittedKeys
 from service.predictions.row_errors import BAD_VALUE, FINE, MISSING_VALUE, UNKNOWN_LEVEL, Codes
-from service.schemas.base import MAX_TEXT
 
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Null)
 
@@ -43,6 +43,7 @@ class TableReader:
     spec: Spec
     asked: dict[str, Any]
     settings: Settings
+    keys: FittedKeys | None = None  # a batch's
 
     @property
     def reading(self) -> Reading:
@@ -81,6 +82,8 @@ class TableReader:
         kept = [header.find("keep", name) for name in self.asked.get("keep") or () if name != "*"]
         if "*" in (self.asked.get("keep") or ()):
             kept += [place for place, name in enumerate(header.names) if name]
+        if not (values or texts or keys or others or kept):  # as for y ~ 1, whose rows still count
+            kept = [0]
         # A column that is read both ways keeps its type, and as text keeps its spelling.
         verbatim = [*keys, *texts, *(place for place in kept if place not in values)]
         parameters = dict.fromkeys(kept, "keep") | dict.fromkeys(keys, "group_by") | others
@@ -128,10 +131,10 @@ class TableReader:
         return x, errors
 
     def _groups(self, table: Table) -> groups.Groups | None:
-        if not table.columns.group_by or table.values.is_empty():
+        if not (self.keys and table.columns.group_by) or table.values.is_empty():
             return None
         keys = [table.text_at(place).alias(str(place)) for place in table.columns.group_by]
-        return groups.find(pl.DataFrame(keys), MAX_TEXT, self.settings)
+        return self.keys.group(pl.DataFrame(keys), self.settings)
 
     def _read_as_fitted(self, reader: InputReader, name: str) -> None:
         """Give the reader a column's values. What kind they are is not for this table to decide."""

@@ -11,6 +11,7 @@ from pente.model.jobs import Job
 from pente.model.refusals import Refusal, check_limit, check_size
 from pente.tables.table import Reading, Table
 from service import context, downloads, items, table_files
+from service.predictions.fitted_keys import FittedKeys
 from service.predictions.points import DIVERGED
 from service.predictions.table_answers import Answerer
 from service.predictions.table_rows import TableReader
@@ -19,7 +20,7 @@ LACKING_HEADER = "Pente-Rows-Without-Prediction"
 
 
 def answer_sent(job: Job, read: Callable[[Reading], Table], asked: dict[str, Any]) -> Response:
-    reader = TableReader(job.spec, asked, context.shared().settings)
+    reader = _reader(job, asked)
     answerer, table = _answerer(job, asked), read(reader.reading)
     rows = table.values.height
     check_limit(reader.settings, "max_predictions", rows, "rows (a stored dataset may have more)")
@@ -28,6 +29,11 @@ def answer_sent(job: Job, read: Callable[[Reading], Table], asked: dict[str, Any
     response = _reply(lambda: iter([answer]), job, asked)
     response.headers[LACKING_HEADER] = answer["error"].count()
     return response
+
+
+def _reader(job: Job, asked: dict[str, Any]) -> TableReader:
+    keys = FittedKeys(context.contents(job))
+    return TableReader(job.spec, asked, context.shared().settings, keys)
 
 
 def _answerer(job: Job, asked: dict[str, Any]) -> Answerer:

@@ -103,6 +103,24 @@ def test_a_named_index_and_odd_columns(client):
             client.fit_table(table, "y ~ day")
 
 
+def test_intervals_of_pandas_are_levels(client):
+    frame = pd.DataFrame({"band": pd.cut([1, 2, 6, 7, 99], [0, 5, 9]), "y": [1, 3, 5, 7, 0]})
+    job = client.fit_table(frame.assign(spans=pd.interval_range(0, 5)), "y ~ C(band)")
+    assert job["result"]["feature_names"] == ["band[(5, 9]]"]
+    found = client.predict_table(job, frame)
+    assert (found.prediction[:4].tolist(), found.error[4]) == ([2, 2, 6, 6], "missing_value")
+
+
+@pytest.mark.parametrize("has_parquet", [True, False])
+def test_flags_with_gaps_can_filter_rows_of_pandas(client, has_parquet, monkeypatch):
+    monkeypatch.setattr(whole_frames, "has_parquet", lambda kind: has_parquet)
+    frame = pd.DataFrame({"g": list("aab"), "x": [0, 1, None], "y": [0, 2, 1]})
+    job = client.fit_table(frame, "y ~ x", group_by="g")
+    results, found = client.results_table(job), client.predict_table(job, frame)
+    assert list(results.g[results.usable]) == ["a"]
+    assert list(found.x[~found.extrapolated]) == [0, 1]
+
+
 def test_summaries_say_whose_figures_they_show(api, pente, tmp_path):
     (tmp_path / "t.csv").write_text("a,b,y\n1,2,1\n2,4,3\n3,6,2\n4,8,5\n5,10,4\n")
     shown = pente("fit", tmp_path / "t.csv", "-f", "y ~ a + b", "--holdout", "0.2", code=3).stdout

@@ -42,6 +42,7 @@ class TableCalls(JobCalls):
             answer = whole_frames.from_parquet(reply, kind)
         else:
             answer = import_module(kind).DataFrame(self._parsed(reply)["items"])
+            answer = whole_frames.with_nullable_flags(answer)
         if kind == given and len(answer):
             return whole_frames.with_own_columns(answer, table)
         return answer
@@ -66,7 +67,8 @@ class TableCalls(JobCalls):
         kind = whole_frames.chosen_kind(kind or JobOfFrame.kind_of(job))
         if whole_frames.has_parquet(kind):
             return whole_frames.from_parquet(self.download(job, "parquet", **filters), kind)
-        return _results_from_csv(self.download(job, "csv", **filters))
+        results = _results_from_csv(self.download(job, "csv", **filters))
+        return whole_frames.with_nullable_flags(results)
 
 
 def _results_from_csv(file: bytes) -> Any:

@@ -78,6 +78,10 @@ def _writable(column: Any, module: Any) -> Any:
             return column
     elif kind_of(column) == "pyarrow":
         return column
+    elif _holds_intervals(column):
+        coded = column.astype("category").array
+        levels = module.array(list(map(str, coded.categories)), module.string())
+        return levels.take(module.array(coded.codes, mask=coded.codes < 0))
     elif column.dtype != object:
         with suppress(NotImplementedError, TypeError, ValueError):
             return module.array(column, from_pandas=True)
@@ -90,6 +94,11 @@ def _writable(column: Any, module: Any) -> Any:
     return build([None if cell is None else _spelt(cell) for cell in cells])
 
 
+def _holds_intervals(column: Any) -> bool:
+    """As `pandas.cut` gives. They are levels, spelt as pandas shows them."""
+    return getattr(column.dtype, "categories", column).dtype.name.startswith("interval")
+
+
 def _spelt(cell: Any) -> str:
     return str(cell).lower() if isinstance(cell, bool) else str(cell)
 
@@ -98,7 +107,17 @@ def from_parquet(file: bytes, kind: str) -> Any:
     if kind == "polars":
         return import_module("polars").read_parquet(file)
     table = import_module("pyarrow.parquet").ParquetFile(io.BytesIO(file)).read()
-    return table.to_pandas() if kind == "pandas" else table
+    return with_nullable_flags(table.to_pandas()) if kind == "pandas" else table
+
+
+def with_nullable_flags(frame: Any) -> Any:
+    """pandas holds booleans with a gap as objects, which cannot filter rows, and whose ~ is -2."""
+    flags = frame.columns.intersection(["usable", "agrees", "unique", "extrapolated"])
+    infer = import_module("pandas").api.types.infer_dtype
+    for name in flags:
+        if frame[name].hasnans and infer(frame[name]) in ("boolean", "empty"):
+            frame[name] = frame[name].astype("boolean")
+    return frame
 
 
 def with_own_columns(answer: Any, given: Any) -> Any:

@@ -26,6 +26,11 @@ LogLevel = Annotated[
     str,
     Meta(pattern="(?i)^(debug|info|warning|error)$", description="debug, info, warning or error"),
 ]
+Size = Annotated[int, Meta(ge=0, lt=2**60, description="a whole number of bytes")]
+StorageUrl = Annotated[
+    str,
+    Meta(pattern="^(s3://|file:///|(?![a-zA-Z0-9]+://))", description="a folder or an s3:// URL"),
+]
 RedisUrl = Annotated[
     str, Meta(pattern="^(rediss?|unix)://", description="a redis://, rediss:// or unix:// URL")
 ]
@@ -36,6 +41,7 @@ class Settings:
     """docs/operations.md describes each of these. Those with `repr=False` are secret."""
 
     redis_url: RedisUrl = field(default="", repr=False)
+    storage_url: StorageUrl = field(default="", repr=False)
     allow_volatile_redis: Switch = False
     api_keys: Names = field(default=(), repr=False)
     replaced_keys: Names = field(default=(), repr=False)
@@ -51,6 +57,7 @@ class Settings:
     worker_stay_seconds: Duration = 60
     lease_seconds: Seconds = 8
     stall_seconds: Seconds = 30
+    memory_values: Count = 2**24
 
     max_body_bytes: Count = 512 * 2**20
     max_values: Count = 100_000_000
@@ -63,6 +70,10 @@ class Settings:
     max_uploads: Count = 4
     max_waiters: Count = 64
     max_redis_bytes: Count = 4 * 2**30
+    max_dataset_bytes: Count = 256 * 2**30
+    max_dataset_parts: Count = 20_000
+    max_stored_datasets: Count = 10_000
+    min_free_bytes: Size = 256 * 2**20
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
@@ -80,6 +91,16 @@ class Settings:
                 "PENTE_WEBHOOK_HOSTS needs a base64 PENTE_WEBHOOK_SECRET to sign with. "
                 "Make one with: echo whsec_$(openssl rand -base64 32)"
             )
+
+    @property
+    def piece_values(self) -> int:
+        """How many values of a longer table are read at a time."""
+        return max(self.memory_values // 8, 1)
+
+    @property
+    def memory_body_bytes(self) -> int:
+        """A longer file is spooled to disk, and read in pieces."""
+        return 4 * self.memory_values
 
     def require_redis(self) -> None:
         if not self.redis_url:

@@ -21,8 +21,13 @@ def invalid(pointer: str, detail: str) -> Refusal:
 
 def check_limit(settings: Settings, name: str, amount: int, what: str) -> None:
     """Refuse with 413 if `amount` is past the setting called `name`."""
-    if amount > (limit := getattr(settings, name)):
-        raise Refusal(413, f"Too many {what}: the limit is {limit:,} (PENTE_{name.upper()}).")
+    if amount > getattr(settings, name):
+        raise over_limit(settings, name, what)
+
+
+def over_limit(settings: Settings, name: str, what: str) -> Refusal:
+    limit = getattr(settings, name)
+    return Refusal(413, f"Too many {what}: the limit is {limit:,} (PENTE_{name.upper()}).")
 
 
 def check_size(settings: Settings, columns: int = 0, datasets: int = 0, values: int = 0) -> None:

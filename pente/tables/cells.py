@@ -67,16 +67,31 @@ def to_values(
     return values
 
 
-def _convert(view: View, column: _Column) -> Values:
-    cells, missing_values = view.cells, column.reading.missing_values
+def typed(cells: pl.Series) -> Values | None:
+    """What cells that are not text come to, before any rule for gaps or compact dates."""
     if cells.dtype in (pl.Date, pl.Datetime):
         return Values(dates.to_days(cells).to_numpy(), "date")
     if cells.dtype == pl.Duration:
         return Values(durations.to_days(cells).to_numpy(), "duration")
     if cells.dtype == pl.Boolean:
         return Values(cells.cast(pl.Float64).to_numpy(), "boolean")
+    return Values(cells.cast(pl.Float64).to_numpy(), "number") if cells.dtype.is_numeric() else None
+
+
+def without_marked_gaps(values: pl.Series, reading: Reading) -> pl.Series:
+    """Null for each number that `missing_values` lists."""
+    if not reading.missing_values:
+        return values
+    marks = pl.Series(spellings.gaps(reading.missing_values)).cast(pl.Float64, strict=False)
+    return values.set(values.is_in(marks.drop_nulls().to_list()).fill_null(False), None)
+
+
+def _convert(view: View, column: _Column) -> Values:
+    cells = view.cells
     if cells.dtype.is_numeric() or cells.dtype == pl.Null:
         values = view.map(lambda piece: piece.cast(pl.Float64))
+    elif found := typed(cells):
+        return found
     elif cells.dtype in (pl.String, pl.Categorical, pl.Enum):
         view = view.map(lambda piece: piece.cast(pl.String))
         values, kind = _from_text(view, column)
@@ -85,10 +100,7 @@ def _convert(view: View, column: _Column) -> Values:
     else:
         detail = f"Column {quoted(column.name)} holds {cells.dtype} values, not numbers or dates."
         raise invalid(f"/{column.parameter}", detail)
-    if missing_values:
-        marks = pl.Series(spellings.gaps(missing_values)).cast(pl.Float64, strict=False)
-        gaps = marks.drop_nulls().to_list()
-        values = values.map(lambda piece: piece.set(piece.is_in(gaps).fill_null(False), None))
+    values = values.map(partial(without_marked_gaps, reading=column.reading))
     return _as_compact_dates(values, view, column) or Values(values.cells.to_numpy(), "number")
 
 

@@ -5,7 +5,8 @@ A tidy file is parsed straight to numbers. Any other is read as text, which `cel
 
 import codecs
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from itertools import chain
@@ -28,14 +29,15 @@ _MALFORMED = (pl.exceptions.ComputeError, pl.exceptions.PanicException)  # as by
 _NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
 
 
-def to_utf8(body: bytes, charset: str) -> bytes:
+@contextmanager
+def decoding(charset: str) -> Iterator[str]:
+    """The codec's usual name, and refusals for what goes wrong with it."""
     try:
         codec = codecs.lookup(charset).name
         if codec in _NOT_CHARSETS:
             raise LookupError
-        if codec == "utf-8" and body.isascii():
-            return body
-        return body.decode(charset).removeprefix("\ufeff").encode()
+        b" ".decode(codec, "ignore")  # which refuses a codec that does not make text
+        yield codec
     except UnicodeError as error:
         raise invalid(
             "/charset",
@@ -46,27 +48,51 @@ def to_utf8(body: bytes, charset: str) -> bytes:
         raise Refusal(415, f"The charset {quoted(charset)} is not known.") from error
 
 
+def to_utf8(body: bytes, charset: str) -> bytes:
+    with decoding(charset) as codec:
+        if codec == "utf-8" and body.isascii():
+            return body
+        return body.decode(codec).removeprefix("\ufeff").encode()
+
+
+def has_bare_returns(head: bytes) -> bool:
+    return b"\r" in head[:65536].replace(b"\r\n", b"")[:-1]
+
+
+def with_line_feeds(body: bytes) -> bytes:
+    return body.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def find_layout(head: bytes, reading: Reading) -> Layout:
+    if b"\0" in head[:4096]:
+        raise invalid("/charset", "The file holds NUL bytes. Check its format and its `charset`.")
+    return layout.find(head, reading)
+
+
 def read(body: bytes, reading: Reading) -> Table:
     """Read UTF-8 text."""
-    if b"\0" in body[:4096]:
-        raise invalid("/charset", "The file holds NUL bytes. Check its format and its `charset`.")
-    if b"\r" in body[:65536].replace(b"\r\n", b"")[:-1]:
-        body = body.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    found = layout.find(body, reading)
-    columns = choose_columns(found.names, reading)
+    if has_bare_returns(body):
+        body = with_line_feeds(body)
+    found = find_layout(body, reading)
+    return read_rows(body, found, choose_columns(found.names, reading), reading, extent.Piece())
+
+
+def read_rows(
+    body: bytes, found: Layout, columns: Columns, reading: Reading, piece: extent.Piece
+) -> Table:
     if len(body) * len(columns.used) > reading.settings.max_values:  # a row takes a byte at least
         rows = count_bytes(body, b"\n") - found.lines_above
         check_size(reading.settings, values=rows * len(columns.used))
     has_hashes = b"#" in body and _HASH_ROW.search(body) is not None
     signs = extent.Signs(
-        at_end=_CLOSING_WORD.search(body[-4096:]) is not None,
+        at_end=piece.is_last and _CLOSING_WORD.search(body[-4096:]) is not None,
         anywhere=has_hashes,
         comments_out=has_hashes and _COMMENT_LINE.search(body) is not None,
     )
     if found.delimiter != " " and not scanning.has_loose_quotes(body, found):
         with suppress(*_MALFORMED):
-            return _table(body, found, found, signs, columns, reading)
-    return _table(*scanning.rewritten(body, found), found, signs, columns, reading)
+            return _table(body, found, found, signs, columns, reading, piece)
+    return _table(*scanning.rewritten(body, found), found, signs, columns, reading, piece)
 
 
 def _table(
@@ -76,6 +102,7 @@ def _table(
     signs: extent.Signs,
     columns: Columns,
     reading: Reading,
+    piece: extent.Piece,
 ) -> Table:
     """`original` is the layout as it was sent, before any rewriting."""
     frame = _read_numbers(body, found, columns, reading)
@@ -107,10 +134,13 @@ def _table(
         return None
 
     def lines(rows: Integers) -> Integers:
-        breaks, first = breaks_above(), np.int64(found.lines_above + 1)
+        breaks, first = breaks_above(), np.int64(found.lines_before + found.lines_above + 1)
         return first + rows if breaks is None else first + rows + breaks[rows]
 
-    grid = extent.Grid(original, every_cell, lambda row: f"Line {lines(np.array([row]))[0]}", signs)
+    def locate(row: int) -> str:
+        return f"Line {lines(np.array([row]))[0]}"
+
+    grid = extent.Grid(original, every_cell, locate, signs, piece)
     frame = extent.data_rows(frame, grid, columns, reading)
     rows, clues = frame["row"].to_numpy(), tuple(chain(*found.sample))
     values, keys = split(frame, columns)

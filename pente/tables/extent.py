@@ -33,6 +33,14 @@ class Signs:
 
 
 @dataclass(frozen=True, slots=True)
+class Piece:
+    """A long text is judged in pieces, which are cut between plain rows of data."""
+
+    rows_above: int = 0
+    is_last: bool = True
+
+
+@dataclass(frozen=True, slots=True)
 class Grid:
     """All that stands under a header."""
 
@@ -40,9 +48,7 @@ class Grid:
     every_cell: Callable[[], pl.LazyFrame]  # `row`, and each column as text, named by its place
     locate: Callable[[int], str]  # a `row`, in words
     signs: Signs
-    # A long text is judged in pieces, which are cut between plain rows of data.
-    rows_above: int = 0
-    is_last: bool = True
+    piece: Piece = Piece()
 
 
 def data_rows(frame: pl.DataFrame, grid: Grid, columns: Columns, reading: Reading) -> pl.DataFrame:
@@ -66,10 +72,10 @@ def data_rows(frame: pl.DataFrame, grid: Grid, columns: Columns, reading: Readin
         place=frame["row"].search_sorted(seen["row"]).cast(pl.Int64),  # the rows of data above it
         after_blank=(above > 1).fill_null(False),
     )
-    end = _end_of_data(seen, frame.height) if grid.is_last else frame.height
+    end = _end_of_data(seen, frame.height) if grid.piece.is_last else frame.height
     end = min(end, reading.max_rows or end)
     refusals = [*_second_tables(seen, grid, reading), *_slipped_rows(seen, grid)]
-    if reading.max_rows is None and grid.is_last:
+    if reading.max_rows is None and grid.piece.is_last:
         refusals += _labelled_totals(seen, end, grid, columns)
     place, refusal = min(refusals, key=lambda found: found[0], default=(end, None))
     if refusal is not None and place < end:
@@ -203,7 +209,7 @@ def _second_tables(seen: pl.DataFrame, grid: Grid, reading: Reading) -> list[tup
     opens_block = is_title & is_lone & has_no_values & pl.col("after_blank")
     opens_block &= ~pl.col("after_blank").shift(-1) & pl.col("first").is_unique()
     opens_block &= ~pl.col("is_repeat").shift(-1) & (reading.max_rows is None)
-    is_below_data = place + grid.rows_above > 0
+    is_below_data = place + grid.piece.rows_above > 0
     starts = is_other_header | (is_title & pl.col("is_header").shift(-1)) | opens_block
     marked = seen.with_columns(is_title=is_title.fill_null(False), starts=starts & is_below_data)
     if not marked["starts"].any():
@@ -220,8 +226,8 @@ def _second_tables(seen: pl.DataFrame, grid: Grid, reading: Reading) -> list[tup
     rows = marked["place"][top]
     detail = (
         f"{grid.locate(marked['row'][top])} starts a second table, with its own title or header. "
-        f"Set `max_rows={grid.rows_above + rows}` to stop above it, or remove the line if all is "
-        "one table."
+        f"Set `max_rows={grid.piece.rows_above + rows}` to stop above it, or remove the line if "
+        "all is one table."
     )
     return [(rows, invalid("/max_rows", detail))]
 
@@ -257,7 +263,7 @@ def _labelled_totals(
     totals = found.collect(engine="streaming").to_series()
     if (totals == totals[-1]).sum() > 1:
         return []
-    rows = grid.rows_above + end
+    rows = grid.piece.rows_above + end
     detail = (
         f"{grid.locate(last['row'][0])} is a {quoted(totals[-1])} row. Set `max_rows={rows - 1}` "
         f"to leave it out, or `max_rows={rows}` if it is data."

@@ -1,7 +1,12 @@
 """Read a file with the reader that its media type calls for."""
 
+import io
+from collections.abc import Iterator
+from typing import IO
+
 from pente.media import PARQUET, XLSX
-from pente.tables import delimited, parquet, workbook
+from pente.model.refusals import check_limit, check_size
+from pente.tables import delimited, long_text, parquet, workbook
 from pente.tables.table import Reading, Table
 
 
@@ -11,3 +16,31 @@ def read(body: bytes, media_type: str, charset: str, reading: Reading) -> Table:
     if media_type == XLSX:
         return workbook.read(body, reading)
     return delimited.read(delimited.to_utf8(body, charset), reading)
+
+
+def pieces(
+    file: IO[bytes],
+    media_type: str,
+    charset: str,
+    reading: Reading,
+    unreadable: dict[int, str] | None = None,
+) -> Iterator[Table]:
+    """The same table, in bounded memory.
+
+    With `unreadable` it is read to be stored: it may have more values than a request, and a column
+    that cannot be used is noted there, and not refused.
+    """
+    size, values = file.seek(0, io.SEEK_END), 0
+    file.seek(0)
+    if media_type == PARQUET:
+        tables = parquet.pieces(file, reading, unreadable)
+    elif media_type == XLSX:  # which has a million rows at most
+        check_limit(reading.settings, "max_body_bytes", size, "bytes in a workbook (send CSV)")
+        tables = iter([workbook.read(file.read(), reading, unreadable)])
+    else:
+        tables = long_text.pieces(file, charset, reading)
+    for table in tables:
+        values += table.values.height * len(table.columns.used)
+        if unreadable is None:
+            check_size(reading.settings, values=values)
+        yield table

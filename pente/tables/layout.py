@@ -33,6 +33,7 @@ class Layout:
     heading: list[list[str]]  # the titles, the header and the units: joined files repeat them
     value_places: list[int]  # the columns that start with numbers or dates
     width: int  # the cells to read from each row: at least one more than there are names
+    lines_before: int = 0  # in the earlier pieces of a long text
 
 
 @dataclass(frozen=True, slots=True)

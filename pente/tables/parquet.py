@@ -3,38 +3,55 @@
 Polars decodes the usual types, as it is the faster. Arrow decodes the rest.
 """
 
+import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
 
 from pente.model.datasets import offsets_of
+from pente.model.records import TILE
 from pente.model.refusals import Refusal, check_limit, check_size
-from pente.tables.table import (
-    Columns,
-    Reading,
-    Table,
-    as_text,
-    check_text,
-    choose_columns,
-    side_by_side,
-)
+from pente.tables.table import Reading, Table, as_text, check_text, choose_columns, side_by_side
 
-_PIECE_VALUES = 2**21
 _PIECE_BYTES = 2**26
 _LEAST_PIECE_ROWS = 64
+_MOST_VALUES_A_BYTE = 100  # in a file that is stored, once it has more than a request may
 _ZONE = re.compile(r"timestamp\[\w+, tz=([^\]]*)\]")
 
 
 def read(body: bytes, reading: Reading) -> Table:
-    # Polars does not show the footer's sizes. This is slow to import, and needed only here.
-    import pyarrow
-    import pyarrow.parquet
+    with _explained():
+        file = _File(io.BytesIO(body), reading, None)
+        frame = pl.concat(list(file.frames()), rechunk=False)
+        check_text(frame.get_columns(), reading.settings)
+        return file.table(frame, 0)
+
+
+def pieces(body: IO[bytes], reading: Reading, unreadable: dict[int, str] | None) -> Iterator[Table]:
+    """Each but the last has whole tiles of rows, so that a fit can read it where it is stored."""
+    with _explained():
+        file, above, left = _File(body, reading, unreadable), 0, None
+        for frame in file.frames():
+            check_text(frame.get_columns(), reading.settings)
+            frame = frame if left is None else pl.concat([left, frame], rechunk=False)
+            is_last = above + frame.height == file.rows
+            rows = frame.height if is_last else frame.height // TILE * TILE
+            yield file.table(frame.head(rows), above)
+            above, left = above + rows, frame.slice(rows)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    import pyarrow  # which is slow to import, and needed only here
 
     try:
-        return _table(body, pyarrow.parquet.ParquetFile(pyarrow.BufferReader(body)), reading)
+        yield
     except (
         pyarrow.ArrowException,
         OSError,
@@ -45,35 +62,119 @@ def read(body: bytes, reading: Reading) -> Table:
         raise Refusal(400, "The body is not a whole, valid Parquet file.") from error
 
 
-def _table(body: bytes, file: Any, reading: Reading) -> Table:
-    from pente.tables import arrow_types
+class _File:
+    """With `unreadable`, it is read to be stored: the limits are a dataset's, and a column that
+    cannot be used is noted there and left empty."""
 
-    footer, schema = file.metadata, file.schema_arrow
-    columns = choose_columns(schema.names, reading)
-    fields = {place: schema.field(place) for place in columns.used}
-    for place, field in fields.items():
-        arrow_types.check(field, columns.parameter(place))
-    groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
-    if reading.max_rows is not None:
-        starts = offsets_of([group.num_rows for group in groups])
-        groups = groups[: starts.searchsorted(reading.max_rows)]
-    check_size(reading.settings, values=sum(group.num_rows for group in groups) * len(fields))
-    _check_expansion(file, groups, {field.name for field in fields.values()}, reading)
+    def __init__(self, body: IO[bytes], reading: Reading, unreadable: dict[int, str] | None):
+        import pyarrow.parquet  # Polars does not show the footer's sizes
 
-    opens = _polars_knows({zone for kind in schema.types for zone in _ZONE.findall(str(kind))})
-    usual = [place for place, field in fields.items() if opens and arrow_types.suits_polars(field)]
-    cells = _decode(body, usual, columns, [group.num_rows for group in groups]) if usual else {}
-    for place in fields.keys() - set(usual):
-        column = _decode_with_arrow(body, footer, fields[place].name, len(groups))
-        cells[str(place)] = arrow_types.to_polars(column, fields[place], columns.parameter(place))
-    frame = pl.DataFrame(cells).slice(0, reading.max_rows)
-    check_text(frame.get_columns(), reading.settings)
-    values = side_by_side(frame[str(place)] for place in columns.numeric)
-    keys = side_by_side(
-        as_text(frame[str(place)]) if place in columns.group_by else frame[str(place)]
-        for place in columns.text
-    )
-    return Table(columns, values, keys, lambda rows: rows + 1, "Row")
+        from pente.tables import arrow_types
+
+        self._body, self._reading, self._unreadable = body, reading, unreadable
+        self._file = pyarrow.parquet.ParquetFile(body)
+        footer, schema = self._file.metadata, self._file.schema_arrow
+        self.columns = choose_columns(schema.names, reading)
+        self._fields = {place: schema.field(place) for place in self.columns.used}
+        for place, field in list(self._fields.items()):
+            with self._setting_aside(place):
+                arrow_types.check(field, self.columns.parameter(place))
+        opens = _polars_knows({zone for kind in schema.types for zone in _ZONE.findall(str(kind))})
+        self._usual = [p for p, f in self._fields.items() if opens and arrow_types.suits_polars(f)]
+        self._ends = offsets_of(
+            [footer.row_group(n).num_rows for n in range(footer.num_row_groups)]
+        )
+        if reading.max_rows is not None:
+            self._ends = self._ends[: self._ends.searchsorted(reading.max_rows) + 1]
+        self.rows = min(int(self._ends[-1]), reading.max_rows or int(self._ends[-1]))
+        values = int(self._ends[-1]) * len(self.columns.used)
+        if unreadable is None or values > _MOST_VALUES_A_BYTE * body.seek(0, io.SEEK_END):
+            check_size(reading.settings, values=values)
+            self._check_expansion(range(len(self._ends) - 1))
+        else:
+            check_limit(reading.settings, "max_dataset_bytes", 8 * values, "bytes in the dataset")
+
+    @contextmanager
+    def _setting_aside(self, place: int) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            if self._unreadable is None or refusal.status != 422:
+                raise
+            self._unreadable[place] = refusal.detail
+            del self._fields[place]
+
+    def table(self, frame: pl.DataFrame, rows_above: int) -> Table:
+        chosen = self.columns
+        values = side_by_side(frame[str(place)] for place in chosen.numeric)
+        spelt = ((frame[str(place)], place in chosen.group_by) for place in chosen.text)
+        keys = side_by_side(as_text(cells) if is_key else cells for cells, is_key in spelt)
+        return Table(chosen, values, keys, partial(np.add, rows_above + 1), "Row")
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """A few row groups at a time, or a part of a very long one. Columns are named by place."""
+        ends = self._ends
+        rows = max(2 * self._reading.settings.piece_values // len(self.columns.used), TILE)
+        edges = sorted(
+            {0, *ends.searchsorted(np.arange(0, ends[-1], rows)).tolist(), len(ends) - 1}
+        )
+        source = self._scan() if self._usual else None
+        for first, last in pairwise(edges) if len(edges) > 1 else [(0, 0)]:
+            start, end = int(ends[first]), min(int(ends[last]), self.rows)
+            others = self._decode_with_arrow(range(first, last))
+            cuts = np.linspace(start, end, max((end - start) // rows, 1) + 1).astype(int).tolist()
+            for low, high in pairwise(cuts):
+                cells = {} if source is None else source.slice(low, high - low).collect().to_dict()
+                cells |= {name: whole[low - start : high - start] for name, whole in others.items()}
+                if any(len(column) != high - low for column in cells.values()):
+                    raise pl.exceptions.ShapeError("a row group is not as long as the footer says")
+                empty = pl.Series(dtype=pl.Null).extend_constant(None, high - low)
+                yield pl.DataFrame({str(p): cells.get(str(p), empty) for p in self.columns.used})
+
+    def _scan(self) -> pl.LazyFrame:
+        body = self._body.getvalue() if isinstance(self._body, io.BytesIO) else self._body
+        return pl.scan_parquet(body).select(pl.nth(p).alias(str(p)) for p in self._usual)
+
+    def _decode_with_arrow(self, groups: range) -> dict[str, pl.Series]:
+        """Text that is stored as a dictionary stays one, so that it is not expanded."""
+        import pyarrow.parquet
+
+        from pente.tables import arrow_types
+
+        if self._unreadable is not None:
+            self._check_expansion(groups, only_unusual=True)
+        found, footer = {}, self._file.metadata
+        for place in sorted(self._fields.keys() - set(self._usual)):
+            field = self._fields[place]
+            parts = [part for n in groups for part in _parts(footer.row_group(n), {field.name})]
+            coded = [field.name] if any(part.has_dictionary_page for part in parts) else None
+            file = pyarrow.parquet.ParquetFile(self._body, metadata=footer, read_dictionary=coded)
+            column = file.read_row_groups(groups, [field.name]).column(0)
+            with self._setting_aside(place):
+                found[str(place)] = arrow_types.to_polars(
+                    column, field, self.columns.parameter(place)
+                )
+        return found
+
+    def _check_expansion(self, groups: range, *, only_unusual: bool = False) -> None:
+        """Bound what these row groups come to. Polars decodes plain numbers a slice at a time."""
+        settings, footer = self._reading.settings, self._file.metadata
+        used = {
+            field.name
+            for place, field in self._fields.items()
+            if not only_unusual or place not in self._usual or "string" in str(field.type)
+        }
+        parts = [(n, part) for n in groups if used for part in _parts(footer.row_group(n), used)]
+        check_size(settings, values=sum(part.num_values for _, part in parts))
+        size = sum(part.total_uncompressed_size for _, part in parts)
+        check_limit(settings, "max_body_bytes", size, "bytes once the file is expanded")
+        # In this encoding each text borrows the start of the last, so only decoding shows its size.
+        for number, part in parts:
+            if "DELTA_BYTE_ARRAY" in part.encodings:
+                rows = max(_PIECE_BYTES // max(part.total_uncompressed_size, 1), _LEAST_PIECE_ROWS)
+                for piece in self._file.iter_batches(rows, [number], [part.path_in_schema]):
+                    size += piece.nbytes
+                    check_limit(settings, "max_body_bytes", size, "bytes once the file is expanded")
 
 
 def _polars_knows(zones: set[str]) -> bool:
@@ -86,58 +187,6 @@ def _polars_knows(zones: set[str]) -> bool:
     return True
 
 
-def _decode(body: bytes, places: list[int], columns: Columns, sizes: list[int]) -> dict[str, Any]:
-    """Decode a few row groups at a time, and copy their numbers straight to whole columns.
-
-    Decoding all at once would hold every number twice, and new memory is slow to come by.
-    """
-    source = pl.scan_parquet(body).select(pl.nth(place).alias(str(place)) for place in places)
-    kinds, ends = source.collect_schema(), offsets_of(sizes)
-    plain = (str(place) for place in places if place not in columns.text)
-    numbers = {name: np.empty(ends[-1]) for name in plain if kinds[name].is_numeric()}
-    marks = np.arange(0, ends[-1], _PIECE_VALUES // len(places))
-    edges = sorted({*ends[ends.searchsorted(marks)].tolist(), int(ends[-1])})
-    others = [pl.DataFrame(schema=kinds).drop(numbers)]
-    for start, end in pairwise(edges):
-        piece = source.slice(start, end - start).collect()
-        for name, whole in numbers.items():
-            at = start
-            for part in piece[name].cast(pl.Float64).get_chunks():
-                whole[at : at + len(part)] = part.to_numpy()
-                at += len(part)
-            if at != end:
-                raise pl.exceptions.ShapeError("a row group is not as long as the footer says")
-        others.append(piece.drop(numbers))
-    return {**pl.concat(others).to_dict(), **numbers}
-
-
-def _decode_with_arrow(body: bytes, footer: Any, name: str, groups: int) -> Any:
-    """One column. Text that is stored as a dictionary stays one, so that it is not expanded."""
-    import pyarrow.parquet
-
-    parts = [part for n in range(groups) for part in _parts(footer.row_group(n), {name})]
-    coded = [name] if any(part.has_dictionary_page for part in parts) else None
-    source = pyarrow.BufferReader(body)
-    file = pyarrow.parquet.ParquetFile(source, metadata=footer, read_dictionary=coded)
-    return file.read_row_groups(range(groups), [name]).column(0)
-
-
 def _parts(group: Any, names: set[str]) -> list[Any]:
     parts = (group.column(place) for place in range(group.num_columns))
     return [part for part in parts if part.path_in_schema in names]
-
-
-def _check_expansion(file: Any, groups: list[Any], used: set[str], reading: Reading) -> None:
-    parts = [(number, part) for number, group in enumerate(groups) for part in _parts(group, used)]
-    check_size(reading.settings, values=sum(part.num_values for _, part in parts))
-    size = sum(part.total_uncompressed_size for _, part in parts)
-    check_limit(reading.settings, "max_body_bytes", size, "bytes once the file is expanded")
-    # In this encoding each text borrows the start of the last, so only decoding shows its size.
-    for number, part in parts:
-        if "DELTA_BYTE_ARRAY" in part.encodings:
-            rows = max(_PIECE_BYTES // max(part.total_uncompressed_size, 1), _LEAST_PIECE_ROWS)
-            for piece in file.iter_batches(rows, [number], [part.path_in_schema]):
-                size += piece.nbytes
-                check_limit(
-                    reading.settings, "max_body_bytes", size, "bytes once the file is expanded"
-                )

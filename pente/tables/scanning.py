@@ -73,7 +73,7 @@ def rewritten(body: bytes, found: Layout) -> tuple[bytes, Layout]:
                 break
             writer.writerow(_spaced(cells, len(found.names)) if found.delimiter == " " else cells)
             line = reader.line_num
-    where = found.lines_above + line + 1
+    where = found.lines_before + found.lines_above + line + 1
     raise Refusal(400, f"Line {where} opens a quote that is never closed, or has a stray CR.")
 
 

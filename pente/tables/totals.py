@@ -1,5 +1,7 @@
 """Refuse a last row that sums the others, which would pass for data and outweigh them all."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from pente.model.layout import Floats
@@ -18,15 +20,38 @@ def last_complete_row(columns: list[Floats]) -> int:
     return int(complete[-1]) if len(complete) else -1
 
 
-def check(columns: list[Floats], table: Table) -> None:
+def check(columns: list[Floats], table: Table, above: Sequence[Floats] = (), rows: int = 0) -> None:
+    """The last piece of a table of so many `rows` comes with those `above` it, condensed."""
+    height = len(columns[0])
+    if above and last_complete_row(columns) < 0:
+        return
+    whole = _joined(above, columns)
+    check_condensed(whole, rows or height, lambda from_end: table.locate(height - 1 - from_end))
+
+
+def condensed(above: Sequence[Floats], columns: list[Floats]) -> list[Floats]:
+    """What `check` needs of some pieces: the sum of each, as one row."""
+    with np.errstate(over="ignore"):
+        sums = [column.sum(where=np.isfinite(column), keepdims=True) for column in columns]
+    return _joined(above, sums)
+
+
+def _joined(above: Sequence[Floats], columns: list[Floats]) -> list[Floats]:
+    return [np.append(*both) for both in zip(above, columns, strict=True)] if above else columns
+
+
+def check_condensed(columns: list[Floats], rows: int, locate: Callable[[int], str]) -> None:
+    """A first value may stand for many of the `rows`. `locate` counts back from the last."""
     last = last_complete_row(columns)
-    if last < _LEAST_ROWS or not any(column[last] for column in columns):
+    from_end = len(columns[0]) - 1 - last
+    kept = rows - 1 - from_end
+    if last < 0 or kept < _LEAST_ROWS or not any(column[last] for column in columns):
         return
     if all(_is_sum(column[last], column[:last]) for column in columns):
         raise invalid(
             "/max_rows",
-            f"{table.locate(last)} is the sum of the rows above it. Set `max_rows={last}` to leave "
-            f"it out, or `max_rows={len(columns[0])}` if it is data.",
+            f"{locate(from_end)} is the sum of the rows above it. Set `max_rows={kept}` to leave "
+            f"it out, or `max_rows={rows}` if it is data.",
         )
 
 

@@ -39,7 +39,7 @@ class View:
 class Habits:
     """What the pieces of one column share, as far as they were written in the same way."""
 
-    pieces: Callable[[], Iterable[pl.Series]]
+    pieces: Callable[[], Iterable[pl.Series]] | None  # None if there is just the one
     options: dict[str, Any]  # the reading options that they were uploaded with
     is_alone: bool  # whether no other piece of the column was written in another way
     kinds: set[str]  # what all its pieces have turned out to hold

@@ -33,8 +33,11 @@ _BLOCK_CELLS = 2**14
 _LINE_BREAK = "\x1f"  # stands for one inside a cell, so that each row takes one line
 
 
-def read(body: bytes, reading: Reading) -> Table:
-    """The sheet that was asked for, or else the only visible one that has the columns."""
+def read(body: bytes, reading: Reading, unreadable: dict[int, str] | None = None) -> Table:
+    """The sheet that was asked for, or else the only visible one that has the columns.
+
+    Given `unreadable`, a column that cannot be used is noted there, and not refused.
+    """
     try:
         book = _open(body, reading)
         sheets = {
@@ -53,9 +56,10 @@ def read(body: bytes, reading: Reading) -> Table:
             refusals.append(refusal)
     if len(found) > 1:
         listing = ", ".join(map(quoted, found))
-        raise invalid("/sheet", f"These sheets all have the columns: {listing}. Set `sheet`.")
+        held = "the columns" if reading.named else "a table"
+        raise invalid("/sheet", f"These sheets all have {held}: {listing}. Set `sheet`.")
     if found:
-        return _table(*found.popitem()[1], reading)
+        return _table(*found.popitem()[1], reading, unreadable)
     largest = refusals[0] if refusals else invalid("/sheet", "The workbook has no worksheet.")
     hidden = [quoted(sheet.name) for sheet in book.sheets if not sheet.is_visible]
     if hidden and reading.sheet is None:
@@ -129,7 +133,13 @@ def _find_layout(grid: _Grid, reading: Reading) -> Layout:
     return replace(found, names=(names + [""] * len(grid.columns))[: len(grid.columns)])
 
 
-def _table(grid: _Grid, found: Layout, columns: Columns, reading: Reading) -> Table:
+def _table(
+    grid: _Grid,
+    found: Layout,
+    columns: Columns,
+    reading: Reading,
+    unreadable: dict[int, str] | None,
+) -> Table:
     below = slice(found.lines_above, None)
     numbers = grid.rows[below]
     check_size(reading.settings, values=len(numbers) * len(columns.used))
@@ -146,12 +156,14 @@ def _table(grid: _Grid, found: Layout, columns: Columns, reading: Reading) -> Ta
     kept = grid.rows.search_sorted(rows).to_numpy()
     for place in columns.used:
         if (stale := grid.column(place, "is_uncalculated", kept)).any():
-            raise invalid(
-                f"/{columns.parameter(place)}",
+            detail = (
                 f"{locate(rows[stale.arg_true()[0]])}, column {quoted(columns.names[place])}: this "
                 "formula was never calculated. Open and save the workbook in a spreadsheet "
-                "program that recalculates it, then send it again.",
+                "program that recalculates it, then send it again."
             )
+            if unreadable is None:
+                raise invalid(f"/{columns.parameter(place)}", detail)
+            unreadable[place] = detail
     values = side_by_side(_values(grid, place, kept, reading) for place in columns.numeric)
     keys = side_by_side(grid.column(place, "text", kept) for place in columns.text)
     places, clues = rows.to_numpy().astype(np.int64) + 1, tuple(chain(*found.sample))

@@ -26,6 +26,7 @@ _PARTS = (
     "turns",
     "shards",
     "labels",
+    "files",
     "state",
     "admission",
     "catalog",

@@ -11,6 +11,7 @@ import numpy as np
 from pente.model.jobs import Labels, Spec
 from pente.model.layout import Flags, Floats, Integers
 from pente.model.records import history_width
+from pente.model.stored import Run
 from pente.options import MAX_HISTORY
 
 SAMPLE_ROWS = 1000
@@ -38,6 +39,8 @@ class Datasets:
     held_out: Integers | None = None
     # By dataset, how many rows were dropped for each transform that is undefined in them.
     undefined: dict[int, dict[str, int]] = field(default_factory=dict)
+    runs: list[Run] | None = None  # the rows and their places, if in storage and not in `columns`
+    is_borrowed: bool = False  # whether those are a stored dataset's own
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,20 +58,10 @@ class Chunk:
             yield np.array([column[start : start + block_rows] for column in self.columns])
 
     def sample(self) -> Floats | None:
-        """The rows kept for plots: one from each stretch of a dataset's fitted rows.
-
-        None if the datasets are so short that their block can be kept instead.
-        """
+        """The rows kept for plots. None if the datasets are so short that their block will do."""
         if (self.offsets[1:] - self.offsets[:-1]).max() <= SAMPLE_ROWS:
             return None
-        rows = count_fitted(self.offsets, self.held_out)
-        starts = sample_offsets(rows)
-        kept = np.diff(starts)
-        owner = np.repeat(np.arange(len(rows)), kept)
-        place = np.arange(starts[-1]) - starts[owner]
-        low, high = (n * rows[owner] // kept[owner] for n in (place, place + 1))
-        # An irrational step through the stretches, so that periodic data is not sampled in phase.
-        picks = self.offsets[owner] + low + (place * 0.6180339887 % 1 * (high - low)).astype(int)
+        picks = sample_rows(self.offsets[:-1], count_fitted(self.offsets, self.held_out))
         return np.array([column[picks] for column in self.columns])
 
 
@@ -92,6 +85,17 @@ def count_fitted(offsets: Integers, held_out: Integers | None) -> Integers:
 
 def sample_offsets(fitted_rows: Integers) -> Integers:
     return offsets_of(np.minimum(fitted_rows, SAMPLE_ROWS))
+
+
+def sample_rows(first_rows: Integers, fitted_rows: Integers) -> Integers:
+    """Which rows of these datasets are kept for plots: one from each stretch of the fitted ones."""
+    starts = sample_offsets(fitted_rows)
+    kept = np.diff(starts)
+    owner = np.repeat(np.arange(len(kept)), kept)
+    place = np.arange(starts[-1]) - starts[owner]
+    low, high = (n * fitted_rows[owner] // kept[owner] for n in (place, place + 1))
+    # An irrational step through the stretches, so that periodic data is not sampled in phase.
+    return first_rows[owner] + low + (place * 0.6180339887 % 1 * (high - low)).astype(int)
 
 
 def _result_bytes(spec: Spec) -> int:

@@ -40,6 +40,7 @@ class Spec:
     weights: str | None = None  # the name of a table's column of weights
     cluster: str | None = None  # and of its clusters
     date_format: str | None = None  # as the table was read with
+    reading: dict[str, Any] = field(default_factory=dict)  # all the options given for its cells
 
     @property
     def design(self) -> Design:
@@ -142,6 +143,7 @@ class Job:
     result: Records | None = field(compare=False)  # and its one record
     ttl: int  # seconds for which it is kept, or 0 for ever
     webhook: Delivery | None
+    error: dict[str, str] | None = None  # why its rows could not be prepared
 
     @property
     def has_ended(self) -> bool:

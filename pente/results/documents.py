@@ -41,10 +41,10 @@ def job_document(job: Job) -> Document:
         "kind": job.spec.kind,
         "status": job.status,
         "label": job.spec.label,
-        "created_at": _timestamp(job.created_at),
-        "started_at": _timestamp(job.started_at),
-        "finished_at": _timestamp(job.finished_at),
-        "expires_at": _timestamp(job.expires_at),
+        "created_at": timestamp(job.created_at),
+        "started_at": timestamp(job.started_at),
+        "finished_at": timestamp(job.finished_at),
+        "expires_at": timestamp(job.expires_at),
         "ttl": job.ttl,
         "dataset": job.spec.dataset,
         "formula": job.spec.formula,
@@ -56,7 +56,7 @@ def job_document(job: Job) -> Document:
     }
 
 
-def _timestamp(milliseconds: int | None) -> str | None:
+def timestamp(milliseconds: int | None) -> str | None:
     if milliseconds is None:
         return None
     moment = datetime.fromtimestamp(milliseconds / 1000, UTC)
@@ -70,13 +70,13 @@ def _fit_state(job: Job) -> tuple[Document, Document | None, Document | None]:
         last = {name: result[name] for name in ("iterations", "loss", "gradient_norm")}
         return {"fraction": 1.0, **last}, None, result
     progress = {"fraction": 0.0, "iterations": 0, "loss": None, "gradient_norm": None}
-    error = WORKER_LOST if job.result is None else OUT_OF_RANGE
+    error = job.error or (WORKER_LOST if job.result is None else OUT_OF_RANGE)
     return progress | job.progress, error if job.status == "failed" else None, None
 
 
 def _batch_state(job: Job) -> tuple[Document, Document | None, Document | None]:
     counts = {name: job.counts.get(name, 0) for name in ("total", "succeeded", "failed")}
-    fraction = (counts["succeeded"] + counts["failed"]) / counts["total"]
+    fraction = (counts["succeeded"] + counts["failed"]) / max(counts["total"], 1)
     result = {
         **counts,
         "usable": job.counts.get("usable", 0),
@@ -84,6 +84,8 @@ def _batch_state(job: Job) -> tuple[Document, Document | None, Document | None]:
         "feature_names": job.spec.column_names,
         "units": job.spec.units,
     }
+    if job.status == "failed":  # before its rows were grouped
+        return {"fraction": fraction, **counts}, job.error or WORKER_LOST, None
     return {"fraction": fraction, **counts}, None, result if job.has_ended else None
 
 

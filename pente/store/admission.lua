@@ -24,19 +24,27 @@ local function objection(owner, digest, max_jobs, max_bytes, bytes)
   if used + stat('reserved_bytes') + bytes > limit then return {'memory_full'} end
 end
 
+local function add_chunks(id, first, last)
+  for chunk = first, last do call('RPUSH', pending_key(id), chunk) end
+  count('ready_chunks', last - first + 1)
+end
+
 -- Asked before a large job's data is cut up and written.
 function operations.consider(owner, digest, max_jobs, max_bytes, bytes)
   return objection(owner, digest, max_jobs, max_bytes, tonumber(bytes)) or {'welcome', live_slots()}
 end
 
 -- A small job's data comes as the last arguments, in names and values. A large job's `staged`
--- fields have been written already, with an expiry in case this call never comes.
+-- fields have been written already, with an expiry in case this call never comes. `holding` is
+-- for rows that are in storage.
 function operations.submit(owner, digest, max_jobs, max_bytes, bytes, id, kind, spec, webhook,
-    total, chunks, reserved, ttl, label, fingerprint, staged, ...)
+    total, chunks, reserved, ttl, label, fingerprint, holding, staged, ...)
   local refusal = objection(owner, digest, max_jobs, max_bytes, tonumber(bytes))
   if not refusal and call('HLEN', data_key(id)) ~= tonumber(staged) then
     refusal = {'memory_full'}
   end
+  holding = holding ~= '' and cjson.decode(holding)
+  if not refusal and holding and not can_hold(holding.files) then refusal = {'swept'} end
   if refusal then
     call('UNLINK', data_key(id))
     return refusal
@@ -59,8 +67,8 @@ function operations.submit(owner, digest, max_jobs, max_bytes, bytes, id, kind, 
   call('ZADD', list_key(owner, 'queued'), sequence, id)
   call('ZADD', UNSTARTED, time, id)
   count('reserved_bytes', reserved)
-  for chunk = 0, chunks - 1 do call('RPUSH', pending_key(id), chunk) end
-  count('ready_chunks', chunks)
+  if holding then hold_rows(id, holding) end
+  add_chunks(id, chunks == '0' and PREPARING or 0, chunks - 1)
   local job = find(id)
   make_ready(job, time - HEAD_START)
   return {'accepted', describe(job), plan_wakeups()}

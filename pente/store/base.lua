@@ -10,6 +10,7 @@ local BELL = 'pente:bell'
 
 local function job_key(id) return 'pente:job:' .. id end
 local function data_key(id) return 'pente:data:' .. id end
+local function dataset_key(id) return 'pente:dataset:' .. id end
 local function pending_key(id) return 'pente:pending:' .. id end
 local function ended_key(id) return 'pente:ended:' .. id end
 local function list_key(owner, status) return 'pente:list:' .. owner .. ':' .. status end

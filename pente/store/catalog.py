@@ -13,6 +13,7 @@ from pente.settings import Settings
 from pente.store import admission
 from pente.store.connection import Connection, operation
 from pente.store.formats.jobs import by_name, read_job
+from pente.store.storage.files import Storage
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +24,15 @@ class Catalog:
     settings: Settings
     owner: str
 
-    def submit(self, spec: Spec, datasets: Datasets, idempotency_key: str | None = None) -> Job:
-        """Put a job on disk and queue it, or return the job that the key already made."""
-        where = (self.connection, self.settings, self.owner)
-        return admission.submit(*where, spec, datasets, idempotency_key)
+    def submit(
+        self, spec: Spec, datasets: Datasets, key: str | None = None, request: str | None = None
+    ) -> Job:
+        """Put a job on disk and queue it, or return the job that the idempotency key made."""
+        return admission.submit(self.applicant(key, request), spec, datasets)
+
+    def applicant(self, key: str | None, request: str | None) -> admission.Applicant:
+        storage = Storage(self.connection, self.settings)
+        return admission.Applicant(storage, self.owner, key, request)
 
     def read(self, job_id: str) -> Job | None:
         reply = self.connection.call("read", self.owner, job_id)

@@ -20,6 +20,7 @@ class _OfChunk:
     held_out: Integers | None
     done: int  # how many of the chunk's datasets have their results
     checkpoint: bytes
+    first_row: int | None  # among the job's rows, if those are in storage
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,10 +40,26 @@ class Shard(_OfChunk):
     segments: range
 
 
-def read_claim(reply: list[Any], token: str, last: Shard | None) -> Claim | Shard:
+@dataclass(frozen=True, slots=True)
+class Preparation:
+    """The right to convert and group a job's stored rows, and so to give it its chunks."""
+
+    job_id: str
+    chunk: int
+    token: str
+    spec: Spec  # a draft
+
+
+Claimed = Claim | Shard | Preparation
+
+
+def read_claim(reply: list[Any], token: str, last: Shard | None) -> Claimed:
     """A shard of the same offer as the `last` comes without its checkpoint."""
-    job_id, chunk, stored_spec, (offsets, held_out, done), checkpoint, kind, *rest = reply
-    spec = read_spec(stored_spec)
+    job_id, chunk, stored_spec, details, checkpoint, kind, *rest = reply
+    spec, (offsets, held_out, done, stored_row) = read_spec(stored_spec), details
+    if int(chunk) < 0:
+        return Preparation(job_id.decode(), int(chunk), token, spec)
+    first_row = None if stored_row is None else int(stored_row)
     common = (
         job_id.decode(),
         int(chunk),
@@ -54,7 +71,8 @@ def read_claim(reply: list[Any], token: str, last: Shard | None) -> Claim | Shar
     if kind == b"shard":
         offer, number = rest
         checkpoint = last.checkpoint if last and last.offer == offer else checkpoint
-        return Shard(*common, checkpoint, offer, range(*orjson.loads(offer)["shards"][number]))
+        segments = range(*orjson.loads(offer)["shards"][number])
+        return Shard(*common, checkpoint, first_row, offer, segments)
     spare_slots, block = rest
     rows = np.frombuffer(block).reshape(spec.inputs, -1) if block else None
-    return Claim(*common, checkpoint or b"", token, spare_slots, rows)
+    return Claim(*common, checkpoint or b"", first_row, token, spare_slots, rows)

@@ -3,21 +3,36 @@
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 import orjson
 
 from pente.errors import PenteError
 from pente.model import places
-from pente.model.datasets import count_fitted, sample_offsets
+from pente.model.datasets import count_fitted, sample_offsets, sample_rows
 from pente.model.jobs import Labels, Spec
 from pente.model.layout import Floats, Integers, Records
 from pente.model.records import history_width
+from pente.model.stored import Run, Sample
 from pente.store.connection import Connection, data_key
 from pente.store.formats.records import read_models, read_results
+from pente.store.storage.backends import NoSuchFile
+from pente.store.storage.files import Storage
+from pente.store.storage.rows import Rows
+
+_RUNS = msgspec.json.Decoder(list[Run])
 
 
 class Gone(PenteError):
     """The job was deleted, or expired or ended, while it was being read."""
+
+
+def stored_rows(storage: Storage, job_id: str, *, keeps: bool = False) -> Rows:
+    """The rows of a job that has them in storage, until only a sample is left."""
+    [runs] = storage.connection.run(("HGET", data_key(job_id), "rows"))
+    if runs is None:
+        raise Gone(job_id)
+    return Rows(storage, _RUNS.decode(runs), keeps=keeps)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +49,7 @@ class Contents:
     connection: Connection
     job_id: str
     spec: Spec
+    storage: Storage | None = None
 
     def _get(self, required: str, *optional: str) -> list[Any]:
         [values] = self.connection.run(("HMGET", data_key(self.job_id), required, *optional))
@@ -78,13 +94,27 @@ class Contents:
         stored = self._get("starts", "history")[1]
         return np.frombuffer(stored).reshape(-1, history_width(self.spec.columns))
 
-    def sample(self, chunk: int, position: int) -> Floats:
-        """The fitted rows that are kept of one dataset, an input column to a row."""
-        names = (f"{name}:{chunk}" for name in ("offsets", "held_out", "sample"))
-        stored, held_out, sample = self._get(*names)
+    def extent(self, chunk: int) -> tuple[Integers, Integers, int | None]:
+        """A chunk's offsets, its datasets' fitted rows, and its first row if it is in storage."""
+        names = (f"{name}:{chunk}" for name in ("offsets", "held_out", "first_row"))
+        stored, held_out, first_row = self._get(*names)
         offsets = np.frombuffer(stored, np.int64)
         fitted = count_fitted(offsets, np.frombuffer(held_out, np.int64) if held_out else None)
-        if sample:
-            start, end = sample_offsets(fitted)[position : position + 2]
-            return self._rows(sample)[:, start:end]
-        return self.block(chunk, 0)[0][:, offsets[position] : offsets[position] + fitted[position]]
+        return offsets, fitted, int(first_row) if first_row else None
+
+    def sample(self, chunk: int, position: int) -> Floats:
+        """The fitted rows that are kept of one dataset, an input column to a row."""
+        (offsets, fitted, first_row), one = self.extent(chunk), slice(position, position + 1)
+        start, end = sample_offsets(fitted)[position : position + 2]
+        if first_row is None:
+            if sample := self._get("starts", f"sample:{chunk}")[1]:
+                return self._rows(sample)[:, start:end]
+            return self.block(chunk, 0)[0][:, offsets[position] :][:, : fitted[position]]
+        assert self.storage is not None
+        picks = sample_rows(first_row + offsets[one], fitted[one])
+        try:
+            return stored_rows(self.storage, self.job_id).at(picks)
+        except (Gone, NoSuchFile):  # the rows have given way to their sample
+            kept = msgspec.json.decode(self._get("sample")[0], type=Sample)
+            first = kept.first_rows[chunk]
+            return Rows(self.storage, kept.runs).between(first + start, first + end)

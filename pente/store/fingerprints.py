@@ -5,7 +5,7 @@ or a field of the spec, changed a default, or reworded an error.
 """
 
 import hashlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from pente.model.jobs import Spec
 from pente.options import Options
 from pente.store.contents import Contents
 from pente.store.formats import format_1
+from pente.store.storage.rows import Rows
 
 _DEFAULTS = asdict(Options())
 
@@ -29,8 +30,16 @@ def take(spec: Spec, datasets: Datasets) -> bytes:
     # Rows that a fraction holds out follow from the options. Places only word a warning.
     if datasets.held_out is not None and isinstance(spec.options.holdout, str):
         digest.update(datasets.held_out.astype(np.int64).data)
-    chosen = [name for name in _DEFAULTS if getattr(spec.options, name) != _DEFAULTS[name]]
-    return orjson.dumps({"data": digest.hexdigest(), "chosen": chosen})
+    return orjson.dumps({"data": digest.hexdigest(), "chosen": _chosen(spec)})
+
+
+def _chosen(spec: Spec) -> list[str]:
+    return [name for name in _DEFAULTS if getattr(spec.options, name) != _DEFAULTS[name]]
+
+
+def of_request(digest: str | None) -> bytes:
+    """For rows that are in storage, what was sent stands for them and for the options."""
+    return orjson.dumps({"request": digest})
 
 
 def is_retry(
@@ -40,12 +49,16 @@ def is_retry(
     now, then = orjson.loads(fingerprint), orjson.loads(stored["spec"])
     if stored["fingerprint"].startswith(b"{"):
         earlier = orjson.loads(stored["fingerprint"])
+        if "request" in now or "request" in earlier:
+            return bool(now == earlier)
         chosen, has_same_data = earlier["chosen"], earlier["data"] == now["data"]
     else:
         defaults = format_1.DEFAULT_OPTIONS
         chosen = [name for name in defaults if then["options"][name] != defaults[name]]
         has_same_data = _has_format_1_data(datasets, stored, job)
-    return has_same_data and _asks_the_same(spec, then, {*chosen, *now["chosen"]})
+    return has_same_data and _asks_the_same(
+        spec, then, {*chosen, *now.get("chosen", _chosen(spec))}
+    )
 
 
 def _asks_the_same(spec: Spec, then: dict[str, Any], chosen: set[str]) -> bool:
@@ -58,6 +71,9 @@ def _asks_the_same(spec: Spec, then: dict[str, Any], chosen: set[str]) -> bool:
 
 
 def _has_format_1_data(datasets: Datasets, stored: dict[str, bytes], job: Contents) -> bool:
+    if datasets.runs and job.storage:
+        columns = Rows(job.storage, datasets.runs).between(0, datasets.offsets[-1])
+        datasets = replace(datasets, columns=list(columns))
     errors: dict[int, dict[str, str]] = {}
     if datasets.errors:
         for chunk, start in enumerate(job.starts()[:-1].tolist()):

@@ -29,7 +29,7 @@ end
 -- The reply to a claim: what a chunk's holder and a helper both need, then the rest.
 local function claimed(job, chunk, checkpoint, ...)
   local details = call('HMGET', data_key(job.id), 'offsets:' .. chunk, 'held_out:' .. chunk,
-    'done:' .. chunk)
+    'done:' .. chunk, 'first_row:' .. chunk)
   return {job.id, chunk, call('HGET', job_key(job.id), 'spec'), details, checkpoint, ...}
 end
 
@@ -74,7 +74,7 @@ local function claim_next(token, lease_ms, max_checkpoint, known_offer)
       local shared = ticket_chunk(chunk)
       if shared then return not max_checkpoint and help(job, shared, known_offer) end
       local size = max_checkpoint and call('HSTRLEN', data_key(job.id), 'checkpoint:' .. chunk)
-      if size and size > max_checkpoint then return nil end
+      if size and (size > max_checkpoint or tonumber(chunk) == PREPARING) then return nil end
       return lease(job, chunk, token, lease_ms)
     end
     -- The release of format 1 knows one queue, and puts every job that it takes back in that.
@@ -104,6 +104,15 @@ end
 local function find_held(id, chunk, token)
   local job = call('HGET', data_key(id), 'token:' .. chunk) == token and find(id)
   return job and job.open and job
+end
+
+-- Give up a chunk, through no fault of its own.
+function operations.hand_back(id, chunk, token)
+  local job = find_held(id, chunk, token)
+  if not job then return end
+  call('HDEL', data_key(id), 'token:' .. chunk)
+  call('ZREM', LEASES, id .. ':' .. chunk)
+  requeue(job, chunk)
 end
 
 -- Work can start again, and estimates of what is left change, so the highest fraction is kept.

@@ -14,10 +14,11 @@ from pente.model.jobs import Job
 from pente.model.layout import Records
 from pente.model.records import FITTED, STOP_REASONS, Slice
 from pente.store import wakeups
-from pente.store.claims import Claim, Shard, read_claim
+from pente.store.claims import Claim, Claimed, Preparation, Shard, read_claim
 from pente.store.connection import Command, Connection, operation
 from pente.store.formats.jobs import read_job
 from pente.store.formats.records import encode
+from pente.store.storage.files import Storage
 
 # A task that stays asks again this often: well within the time for which the store expects it.
 _BLOCK_SECONDS = 0.25
@@ -27,10 +28,11 @@ _BLOCK_SECONDS = 0.25
 class Queue:
     connection: Connection
     lease_seconds: float
+    storage: Storage | None = None  # for jobs whose rows are not in Redis
 
     def claim(
         self, task: str = "", *, stays: bool = False, max_checkpoint: int | None = None
-    ) -> Claim | Shard | None:
+    ) -> Claimed | None:
         """Take the chunk or shard whose turn it is.
 
         With `max_checkpoint`, take only a chunk whose checkpoint has no more bytes than that.
@@ -38,7 +40,7 @@ class Queue:
         """
         return self._claim_after((), task, stays, max_checkpoint)[1]
 
-    def await_claim(self, task: str) -> Claim | Shard | None:
+    def await_claim(self, task: str) -> Claimed | None:
         """Claim as soon as work is announced, or after a moment anyway, for a task that stays."""
         block = ("BRPOP", "pente:bell", min(_BLOCK_SECONDS, self.lease_seconds / 4))
         return self._claim_after((block,), task, True)[1]
@@ -47,7 +49,9 @@ class Queue:
         """Say that a task will claim no more, and wake others for the work that is ready."""
         wakeups.send(self.connection.url, self.connection.call("leave", task))
 
-    def renew(self, claim: Claim, progress: dict[str, float], seconds: float) -> int | None:
+    def renew(
+        self, claim: Claim | Preparation, progress: dict[str, float], seconds: float
+    ) -> int | None:
         """Report `seconds` of unsaved work, and keep the chunk.
 
         Returns how many slots are spare, or None if the chunk is no longer held.
@@ -55,9 +59,13 @@ class Queue:
         report = _report(claim, progress, seconds)
         return self.connection.call("renew", *report, 1000 * self.lease_seconds)
 
+    def hand_back(self, claim: Claim | Preparation) -> None:
+        """Put it back in the queue as it was last saved, without counting it as lost."""
+        self.connection.call("hand_back", claim.job_id, claim.chunk, claim.token)
+
     def commit(
         self, claim: Claim, done: Slice, seconds: float, *, go_on: bool, task: str = ""
-    ) -> tuple[str | None, Claim | Shard | None]:
+    ) -> tuple[str | None, Claimed | None]:
         """Save a slice that took `seconds`. To `go_on` is to claim again, as a `task` that stays.
 
         Returns the job's status (None if the claim no longer held) and the next claim. Repeating
@@ -76,7 +84,7 @@ class Queue:
 
     def deliver(
         self, shard: Shard, sums: dict[int, bytes], seconds: float, *, go_on: bool, task: str = ""
-    ) -> Claim | Shard | None:
+    ) -> Claimed | None:
         """Hand a shard's sums, by segment, to the chunk's holder. `go_on` is as for `commit`."""
         where = (shard.job_id, shard.chunk, shard.offer)
         command = operation("deliver", *where, 1000 * seconds, *chain.from_iterable(sums.items()))
@@ -92,7 +100,7 @@ class Queue:
         stays: bool,
         max_checkpoint: int | None = None,
         last: Shard | None = None,
-    ) -> tuple[list[Any], Claim | Shard | None]:
+    ) -> tuple[list[Any], Claimed | None]:
         token, lease_ms = secrets.token_hex(8), int(1000 * self.lease_seconds)
         limit, known = "" if max_checkpoint is None else max_checkpoint, last.offer if last else ""
         *replies, claimed = self.connection.run(
@@ -135,7 +143,9 @@ class Queue:
         self.connection.call("settle_webhook", job_id, outcome, 1000 * delay_seconds)
 
 
-def _report(claim: Claim, progress: dict[str, float], seconds: float) -> tuple[Any, ...]:
+def _report(
+    claim: Claim | Preparation, progress: dict[str, float], seconds: float
+) -> tuple[Any, ...]:
     """The arguments with which `renew` and `commit` both begin."""
     fraction = float(progress.get("fraction", 0))
     return claim.job_id, claim.chunk, claim.token, 1000 * seconds, orjson.dumps(progress), fraction

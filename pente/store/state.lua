@@ -2,6 +2,8 @@
 -- The transitions that both sides of the store share.
 
 local DURATION_BUCKETS = {10, 100, 1000, 10000, 60000, 600000, 3600000}
+-- A job whose rows a worker must first convert and group has no chunk yet but this one.
+local PREPARING = -1
 
 -- The fields that transitions need, or nil if the job is gone.
 local function find(id)
@@ -61,9 +63,10 @@ local function finish(job, status)
     count('ready_chunks', 0 - call('LLEN', pending_key(id)))
     call('DEL', pending_key(id))
     make_unready(job.format, job.owner, id)
-    for chunk = 0, job.chunks - 1 do close_chunk(job, chunk) end
+    for chunk = PREPARING, job.chunks - 1 do close_chunk(job, chunk) end
   end
   keep(job, time)
+  await_sample(id)
   if job.webhook then call('ZADD', webhooks_key(job.format), time, id) end
   -- Waiters block on this stream, and read the job again at least once a second.
   call('XADD', ended_key(id), '1-1', 'status', status)
@@ -86,6 +89,7 @@ local function forget(owner, id)
   end
   call('ZREM', EXPIRIES, owner .. ':' .. id)
   unindex_label(owner, id)
+  forget_rows(id)
   for format = 1, FORMAT do call('ZREM', webhooks_key(format), id) end
 end
 

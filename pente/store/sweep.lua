@@ -45,6 +45,10 @@ local function recover(job, chunk)
     requeue(job, chunk)
     return 'requeued'
   end
+  if tonumber(chunk) == PREPARING then
+    fail_unprepared(job)
+    return 'abandoned'
+  end
   local datasets = call('HSTRLEN', data, 'offsets:' .. chunk) / 8 - 1
   local left = datasets - (call('HGET', data, 'done:' .. chunk) or 0)
   call('HSET', data, 'abandoned:' .. chunk, 1)

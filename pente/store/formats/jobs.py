@@ -69,6 +69,7 @@ def read_job(reply: list[Any]) -> Job:
         labels=_build(Labels, orjson.loads(labels)) if labels else None,
         ttl=ttl,
         webhook=_webhook(stored) if "webhook" in stored else None,
+        error=orjson.loads(stored["error"]) if "error" in stored else None,
     )
 
 

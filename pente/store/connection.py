@@ -28,6 +28,7 @@ _PARTS = (
     "labels",
     "files",
     "samples",
+    "datasets",
     "state",
     "admission",
     "catalog",

@@ -90,6 +90,7 @@ def convert(
         describe,
         advise,
         places=table.places(np.arange(height) if groups.order is None else groups.order),
+        amounts=amounts,
         kinds=reader.kinds,
         undefined={n: c.undefined[order] for n, c in enumerate(read) if c.undefined is not None},
         levels={n: c.levels for n, c in enumerate(read[:features]) if c.levels is not None},

@@ -40,6 +40,7 @@ class Unscreened:
     advise: Callable[[int, int], str] = lambda row, column: GAP_ADVICE
     # The rest only a table has.
     places: Integers | None = None  # of each row in its source
+    amounts: list[Floats] = field(default_factory=list)  # the columns that a total would sum
     kinds: Mapping[str, str] = field(default_factory=dict)  # of the table's columns
     undefined: dict[int, Flags] = field(default_factory=dict)  # by column: a transform's NaNs
     levels: dict[int, pl.Series] = field(default_factory=dict)  # by column: what codes stand for

@@ -22,6 +22,7 @@ from pente.settings import Settings
 from pente.store import wakeups
 from pente.store.connection import Connection, Unavailable
 from pente.store.queue import Queue
+from pente.store.storage.files import Storage
 from worker import health, recovery, webhooks
 from worker.recovery import State
 
@@ -58,7 +59,8 @@ def create_app(settings: Settings) -> Celery:
 
 
 def _queue(settings: Settings) -> Queue:
-    return Queue(Connection(settings.redis_url, settings.lease_seconds), settings.lease_seconds)
+    connection = Connection(settings.redis_url, settings.lease_seconds)
+    return Queue(connection, settings.lease_seconds, Storage(connection, settings))
 
 
 def _threads_step(settings: Settings, queue: Queue, state: State) -> type:
@@ -80,6 +82,7 @@ def _threads_step(settings: Settings, queue: Queue, state: State) -> type:
         def start(self, worker: Any) -> None:
             self.sweeper = _start(recovery.sweep_until_stopped, state, queue, worker.concurrency)
             _start(_stand_in, state, queue)
+            _start(recovery.tidy_until_stopped, state, queue.storage)
             for _sender in range(webhooks.SENDERS if settings.webhook_hosts else 1):
                 _start(webhooks.deliver_until, state.is_stopping, queue, settings)
 
@@ -130,18 +133,21 @@ def _stand_in(state: State, queue: Queue) -> None:
     """A full Redis takes no wake-up call, yet finishing jobs frees their rows. So work unbidden."""
     from worker.slices import Task, drain
 
+    def is_over() -> bool:
+        return state.is_stopping() or not state.is_full
+
     while not state.is_stopping():
         if state.is_full:
-            drain(
-                Task(queue, "stand-in", lambda: state.is_stopping() or not state.is_full, math.inf)
-            )
+            drain(Task(queue, "stand-in", is_over, math.inf, may_prepare=False))
         time.sleep(recovery.INTERVAL_SECONDS)
 
 
 def run(settings: Settings) -> int:
     """Work until a signal says to stop."""
     app = create_app(settings)
-    recovery.wait_for_redis(_queue(settings))
+    queue = _queue(settings)
+    recovery.wait_for_redis(queue)
+    Storage(queue.connection, settings).require_shared()
     signals.setup_logging.connect(lambda **_: None, weak=False)  # keep Pente's own
     worker = app.Worker(
         hostname=f"pente-{secrets.token_hex(4)}@{socket.gethostname()}",

@@ -8,9 +8,12 @@ import time
 from dataclasses import dataclass, field
 
 from pente.logs import log
-from pente.store import failures
+from pente.model.refusals import Refusal
+from pente.store import failures, tidying
 from pente.store.connection import Unavailable
 from pente.store.queue import Queue
+from pente.store.storage.backends import StorageError
+from pente.store.storage.files import Storage
 from worker.health import Pulse
 
 INTERVAL_SECONDS = 0.5
@@ -74,6 +77,25 @@ def sweep_until_stopped(state: State, queue: Queue, slots: int) -> None:
             pulse.clear()
             return
         state.changed.wait(INTERVAL_SECONDS)
+
+
+def tidy_until_stopped(state: State, storage: Storage) -> None:
+    """Give storage back. This may be slow, so it does not hold up the sweep."""
+    has_reported = False
+    while not state.is_stopping():
+        has_more = False
+        try:
+            has_more, has_reported = tidying.tidy(storage), False
+        except Unavailable:
+            pass  # the sweep reports this
+        except (StorageError, Refusal) as error:
+            if not has_reported:
+                log("storage unavailable", logging.WARNING, message=str(error))
+            has_reported = True
+        except Exception:
+            log("sweep crashed", logging.ERROR, exception=True)
+        if not has_more:
+            time.sleep(INTERVAL_SECONDS)
 
 
 def _watch_memory(state: State, queue: Queue) -> None:

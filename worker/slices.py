@@ -14,11 +14,13 @@ from pente.model.jobs import FINAL_STATUSES
 from pente.model.layout import Records
 from pente.model.records import Slice
 from pente.store import failures
-from pente.store.claims import Claim, Shard
+from pente.store.claims import Claim, Claimed, Shard
 from pente.store.connection import Unavailable
 from pente.store.contents import Gone
 from pente.store.queue import Queue
-from worker import shards
+from pente.store.storage.backends import NoSuchFile, StorageError
+from pente.store.storage.rows import forget_recent
+from worker import preparing, shards
 from worker.descent.run import run_slice
 from worker.rows import place_outliers, work_of
 
@@ -30,6 +32,8 @@ SLICE_SECONDS = 0.04
 _COPIED_BYTES_PER_SECOND = 100e6
 # A checkpoint is saved only once there has been a second of work for this many of its bytes.
 _SAVED_BYTES_PER_SECOND = 2e6
+_KEEP_ROWS_SECONDS = 1  # for so long, an idle task keeps the rows that it has read
+_RETRY_SECONDS = 0.5
 _SMALL_CHECKPOINT = int(SLICE_SECONDS * _SAVED_BYTES_PER_SECOND)
 
 
@@ -43,6 +47,7 @@ class Task:
     # How long it waits in the store when out of work. Celery's dispatch of a new task would cost
     # a small job more than its fit does.
     stay_seconds: float
+    may_prepare: bool = True  # not in a process that will fork
 
 
 def drain(task: Task) -> None:
@@ -51,24 +56,51 @@ def drain(task: Task) -> None:
     try:
         claim = None if task.is_stopping() else task.queue.claim(task.id, stays=True)
         while claim := claim or _await_claim(task):
-            claim = _help(task, claim) if isinstance(claim, Shard) else _take_turn(task, claim)
+            claim = _work_on(task, claim)
         task.queue.leave(task.id)
     except Unavailable as error:
         failures.report(error, job_id=claim and claim.job_id)
     except Exception:
         # The lease runs out, and the sweep tries the chunk again or gives it up.
         log("slice crashed", logging.ERROR, exception=True, job_id=claim and claim.job_id)
+    finally:
+        forget_recent()
 
 
-def _await_claim(task: Task) -> Claim | Shard | None:
-    deadline = time.monotonic() + task.stay_seconds
-    while not task.is_stopping() and time.monotonic() < deadline:
+def _work_on(task: Task, claim: Claimed) -> Claimed | None:
+    """Do what was claimed, and perhaps claim the next."""
+    try:
+        if isinstance(claim, Shard):
+            return _help(task, claim)
+        if isinstance(claim, Claim):
+            return _take_turn(task, claim)
+        if task.may_prepare:
+            preparing.prepare(task.queue, claim, task.is_stopping, partial(_let_others_pass, task))
+            return None if task.is_stopping() else task.queue.claim(task.id, stays=True)
+    except StorageError as error:
+        # The files of a job that has ended are soon deleted. Any other loss is the sweep's matter.
+        if isinstance(error, NoSuchFile):
+            if not isinstance(claim, Shard) and task.queue.renew(claim, {}, 0) is not None:
+                raise
+            return None
+        log("storage unavailable", logging.WARNING, job_id=claim.job_id, message=str(error))
+    time.sleep(_RETRY_SECONDS)
+    if not isinstance(claim, Shard):
+        task.queue.hand_back(claim)
+    return None
+
+
+def _await_claim(task: Task) -> Claimed | None:
+    started = time.monotonic()
+    while not task.is_stopping() and (idle := time.monotonic() - started) < task.stay_seconds:
+        if idle > _KEEP_ROWS_SECONDS:
+            forget_recent()
         if claim := task.queue.await_claim(task.id):
             return claim
     return None
 
 
-def _take_turn(task: Task, claim: Claim) -> Claim | Shard | None:
+def _take_turn(task: Task, claim: Claim) -> Claimed | None:
     """Run a chunk until its checkpoint is worth saving, commit it, and claim the next.
 
     That is one slice, except for a wide fit. Between its slices it keeps the checkpoint in memory,
@@ -104,11 +136,14 @@ def _let_others_pass(task: Task, seconds: float) -> None:
                 _commit(task, claim, *ran, go_on=False)
         except Unavailable:
             raise
+        except StorageError:
+            task.queue.hand_back(claim)
+            return
         except Exception:  # which must not cost the wide fit its lease too
             log("slice crashed", logging.ERROR, exception=True, job_id=claim.job_id)
 
 
-def _help(task: Task, shard: Shard) -> Claim | Shard | None:
+def _help(task: Task, shard: Shard) -> Claimed | None:
     """Read a shard of another task's chunk, and claim the next."""
     queue, started = task.queue, time.monotonic()
     try:
@@ -164,7 +199,7 @@ def _concatenated(earlier: Records, later: Records) -> Records:
 
 def _commit(
     task: Task, claim: Claim, done: Slice, seconds: float, *, go_on: bool
-) -> Claim | Shard | None:
+) -> Claimed | None:
     commit = partial(task.queue.commit, claim, done, seconds, go_on=go_on, task=task.id)
     status, following = _patiently(task.queue, commit)
     if status in FINAL_STATUSES:

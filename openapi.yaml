@@ -421,6 +421,8 @@ paths:
           $ref: '#/components/responses/Problem429'
         '503':
           $ref: '#/components/responses/Problem503'
+        '507':
+          $ref: '#/components/responses/Problem507'
       requestBody:
         description: JSON, or a file with its options in the query.
         content:
@@ -882,6 +884,8 @@ paths:
           $ref: '#/components/responses/Problem429'
         '503':
           $ref: '#/components/responses/Problem503'
+        '507':
+          $ref: '#/components/responses/Problem507'
       requestBody:
         description: JSON, or a file with its options in the query.
         content:
@@ -919,6 +923,485 @@ paths:
               type: string
               format: binary
         required: true
+  /v1/datasets:
+    post:
+      summary: Store a table
+      description: A column that is ambiguous or holds a bad cell is stored too, and refused by a fit
+        that uses it.
+      tags:
+      - datasets
+      operationId: create_dataset
+      parameters:
+      - in: query
+        name: delimiter
+        description: The character between cells, or `tab` or `space`. By default detected.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark. By default detected.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: thousands
+        description: The mark between thousands. By default detected.
+        schema:
+          type: string
+          enum:
+          - ','
+          - .
+          - ' '
+          - ''''
+          - ''
+        required: false
+      - in: query
+        name: date_format
+        description: A strftime pattern such as `%d/%m/%Y`. By default detected.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: skip_rows
+        description: Lines to pass over at the top.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      - in: query
+        name: max_rows
+        description: How many rows of data the table has.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000000000000
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: missing_values
+        description: More spellings of a missing value. In a category they replace `NA`.
+        schema:
+          type: array
+          items:
+            type: string
+            maxLength: 1000
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: False if no row names the columns, which are then 1, 2, …
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: label
+        description: Your own text, echoed in the dataset.
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+        required: false
+      - in: query
+        name: ttl
+        description: Seconds to keep it after its last upload; 0 keeps it until it is deleted.
+        schema:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 4294967296
+        required: false
+      - in: header
+        name: Idempotency-Key
+        description: The same key, table and options are stored only once.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+      responses:
+        '201':
+          description: The dataset.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredDataset'
+          headers:
+            Location:
+              description: The dataset's path.
+              schema:
+                type: string
+          links:
+            get_dataset:
+              operationId: get_dataset
+              parameters:
+                id: $response.body#/id
+            append_rows:
+              operationId: append_rows
+              parameters:
+                id: $response.body#/id
+            change_dataset:
+              operationId: change_dataset
+              parameters:
+                id: $response.body#/id
+            delete_dataset:
+              operationId: delete_dataset
+              parameters:
+                id: $response.body#/id
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '415':
+          $ref: '#/components/responses/Problem415'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+        '507':
+          $ref: '#/components/responses/Problem507'
+      requestBody:
+        description: JSON, or a file with its options in the query.
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/UploadRequest'
+            example:
+              data:
+                price:
+                - 1.5
+                - 2
+                - 2.5
+                units:
+                - 40
+                - 31
+                - 25
+          text/csv:
+            schema:
+              type: string
+              format: binary
+          text/tab-separated-values:
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema:
+              type: string
+              format: binary
+        required: true
+    get:
+      summary: List your datasets, newest first
+      tags:
+      - datasets
+      operationId: list_datasets
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 50
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: cursor
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: label
+        description: Only datasets with this whole label.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      responses:
+        '200':
+          description: A page of datasets.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredDatasetPage'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/datasets/{id}/rows:
+    post:
+      summary: Add rows to a dataset, all or none
+      description: Columns are matched by name. Jobs that were accepted earlier do not see these rows.
+      tags:
+      - datasets
+      operationId: append_rows
+      parameters:
+      - in: query
+        name: delimiter
+        description: The character between cells, or `tab` or `space`. By default detected.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark. By default detected.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: thousands
+        description: The mark between thousands. By default detected.
+        schema:
+          type: string
+          enum:
+          - ','
+          - .
+          - ' '
+          - ''''
+          - ''
+        required: false
+      - in: query
+        name: date_format
+        description: A strftime pattern such as `%d/%m/%Y`. By default detected.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: skip_rows
+        description: Lines to pass over at the top.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      - in: query
+        name: max_rows
+        description: How many rows of data the table has.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000000000000
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+          maxLength: 1000
+        required: false
+      - in: query
+        name: missing_values
+        description: More spellings of a missing value. In a category they replace `NA`.
+        schema:
+          type: array
+          items:
+            type: string
+            maxLength: 1000
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: header
+        description: False if no row names the columns, which are then 1, 2, …
+        schema:
+          type: boolean
+        required: false
+      - in: header
+        name: Idempotency-Key
+        description: The same key, table and options are stored only once.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+      responses:
+        '200':
+          description: The dataset.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredDataset'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '415':
+          $ref: '#/components/responses/Problem415'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+        '507':
+          $ref: '#/components/responses/Problem507'
+      requestBody:
+        description: JSON, or a file with its options in the query.
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AppendRequest'
+            example:
+              data:
+                price:
+                - 1.5
+                - 2
+                - 2.5
+                units:
+                - 40
+                - 31
+                - 25
+          text/csv:
+            schema:
+              type: string
+              format: binary
+          text/tab-separated-values:
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema:
+              type: string
+              format: binary
+        required: true
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/datasets/{id}:
+    get:
+      summary: Get a dataset's columns and size
+      tags:
+      - datasets
+      operationId: get_dataset
+      parameters: []
+      responses:
+        '200':
+          description: The dataset.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredDataset'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    patch:
+      summary: Change a dataset's label, or how long it is kept
+      tags:
+      - datasets
+      operationId: change_dataset
+      parameters: []
+      responses:
+        '200':
+          description: The dataset.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredDataset'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '415':
+          $ref: '#/components/responses/Problem415'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      requestBody:
+        description: What to change.
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Changes'
+            example:
+              label: in use
+              ttl: 0
+        required: true
+    delete:
+      summary: Delete a dataset
+      description: Jobs that were accepted still finish. Its rows leave storage when the last of them
+        has.
+      tags:
+      - datasets
+      operationId: delete_dataset
+      parameters: []
+      responses:
+        '204':
+          description: The dataset is gone.
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
   /v1/jobs:
     get:
       summary: List your jobs, newest first
@@ -1661,6 +2144,8 @@ paths:
 tags:
 - name: submissions
   description: Send data to be fitted.
+- name: datasets
+  description: Upload a table once, and fit it often.
 - name: jobs
   description: Follow and manage jobs.
 - name: results
@@ -3038,6 +3523,10 @@ components:
           type:
           - object
           - array
+        dataset:
+          type: string
+          maxLength: 1000
+          description: The ID of a stored dataset, in place of `data`.
         formula:
           type:
           - string
@@ -3378,6 +3867,10 @@ components:
           type:
           - object
           - array
+        dataset:
+          type: string
+          maxLength: 1000
+          description: The ID of a stored dataset, in place of `data`.
         formula:
           type:
           - string
@@ -3466,7 +3959,183 @@ components:
             minLength: 1
             maxLength: 1000
       additionalProperties: false
-    JobPage:
+    UploadRequest:
+      type: object
+      properties:
+        data:
+          description: 'A table: an object of columns, or a list of records. A cell is a number, a boolean,
+            text, an ISO date or null.'
+          type:
+          - object
+          - array
+        decimal:
+          type:
+          - string
+          - 'null'
+          enum:
+          - .
+          - ','
+          - null
+          description: The decimal mark. By default detected.
+        thousands:
+          type:
+          - string
+          - 'null'
+          enum:
+          - ','
+          - .
+          - ' '
+          - ''''
+          - ''
+          - null
+          description: The mark between thousands. By default detected.
+        date_format:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: A strftime pattern such as `%d/%m/%Y`. By default detected.
+        max_rows:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 1000000000000
+          description: How many rows of data the table has.
+        missing_values:
+          type:
+          - array
+          - 'null'
+          description: More spellings of a missing value. In a category they replace `NA`.
+          items:
+            type: string
+            maxLength: 1000
+        label:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: Your own text, echoed in the dataset.
+        ttl:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 4294967296
+          description: Seconds to keep it after its last upload; 0 keeps it until it is deleted.
+      required:
+      - data
+      additionalProperties: false
+    StoredColumn:
+      type: object
+      properties:
+        name:
+          type: string
+        type:
+          type: string
+          description: What its first cells hold. A fit judges every cell.
+          enum:
+          - number
+          - boolean
+          - date
+          - text
+        missing:
+          type: integer
+      required:
+      - missing
+      - name
+      - type
+      additionalProperties: false
+    StoredDataset:
+      type: object
+      properties:
+        id:
+          type: string
+        label:
+          type:
+          - string
+          - 'null'
+        rows:
+          type: integer
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/StoredColumn'
+        bytes:
+          type: integer
+          description: What its rows take in storage.
+        created_at:
+          type: string
+          format: date-time
+        expires_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+      required:
+      - bytes
+      - columns
+      - created_at
+      - expires_at
+      - id
+      - label
+      - rows
+      additionalProperties: false
+    AppendRequest:
+      type: object
+      properties:
+        data:
+          description: 'A table: an object of columns, or a list of records. A cell is a number, a boolean,
+            text, an ISO date or null.'
+          type:
+          - object
+          - array
+        decimal:
+          type:
+          - string
+          - 'null'
+          enum:
+          - .
+          - ','
+          - null
+          description: The decimal mark. By default detected.
+        thousands:
+          type:
+          - string
+          - 'null'
+          enum:
+          - ','
+          - .
+          - ' '
+          - ''''
+          - ''
+          - null
+          description: The mark between thousands. By default detected.
+        date_format:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          description: A strftime pattern such as `%d/%m/%Y`. By default detected.
+        max_rows:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 1000000000000
+          description: How many rows of data the table has.
+        missing_values:
+          type:
+          - array
+          - 'null'
+          description: More spellings of a missing value. In a category they replace `NA`.
+          items:
+            type: string
+            maxLength: 1000
+      required:
+      - data
+      additionalProperties: false
+    StoredDatasetPage:
       type: object
       properties:
         next_cursor:
@@ -3477,8 +4146,7 @@ components:
         items:
           type: array
           items:
-            allOf:
-            - $ref: '#/components/schemas/Job'
+            $ref: '#/components/schemas/StoredDataset'
       required:
       - items
       - next_cursor
@@ -3500,6 +4168,23 @@ components:
           maximum: 4294967296
           description: Seconds to keep it from now, or from its end if it is an unfinished job. 0 keeps
             it until it is deleted, and null is the server's default.
+      additionalProperties: false
+    JobPage:
+      type: object
+      properties:
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: null on the last page.
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/Job'
+      required:
+      - items
+      - next_cursor
       additionalProperties: false
     Iterate:
       type: object
@@ -3757,7 +4442,7 @@ components:
           schema:
             $ref: '#/components/schemas/Problem'
     Problem404:
-      description: The job is unknown, expired or another caller's.
+      description: The job or dataset is unknown, expired or another caller's.
       content:
         application/problem+json:
           schema:
@@ -3794,6 +4479,12 @@ components:
             $ref: '#/components/schemas/Problem'
     Problem503:
       description: Redis is away or full, or the server is busy. See Retry-After.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem507:
+      description: There is no room to store the rows.
       content:
         application/problem+json:
           schema:

@@ -1,4 +1,4 @@
-"""What a view works with: the app's shared parts, and the caller's jobs."""
+"""What a view works with: the app's shared parts, and the caller's jobs and datasets."""
 
 import re
 import threading
@@ -10,10 +10,14 @@ from flask import Response, current_app, g, request
 
 from pente.model.jobs import Job
 from pente.model.refusals import Refusal
+from pente.model.stored import Dataset
 from pente.settings import Settings
 from pente.store.catalog import Catalog
 from pente.store.connection import Connection
 from pente.store.contents import Contents
+from pente.store.shelf import Shelf, no_such_dataset
+from pente.store.storage.files import Storage
+from pente.stored.source import Source
 from service.problems import no_such_job
 from service.traffic import Traffic
 
@@ -41,8 +45,29 @@ def catalog() -> Catalog:
     return Catalog(parts.connection, parts.settings, g.owner)
 
 
+def shelf() -> Shelf:
+    parts = shared()
+    return Shelf(parts.connection, parts.settings, g.owner)
+
+
+def storage() -> Storage:
+    parts = shared()
+    return Storage(parts.connection, parts.settings)
+
+
 def contents(job: Job) -> Contents:
-    return Contents(shared().connection, job.id, job.spec)
+    return Contents(shared().connection, job.id, job.spec, storage())
+
+
+def own_dataset(dataset_id: str) -> Dataset:
+    if (dataset := shelf().read(dataset_id)) is None:
+        raise no_such_dataset()
+    return dataset
+
+
+def source(dataset: Dataset) -> Source:
+    """The rows that the dataset had when it was read."""
+    return Source(storage(), dataset.names, shelf().parts(dataset))
 
 
 def found(job: Job | None) -> Job:
@@ -83,6 +108,12 @@ def waited_for(job: Job, seconds: float) -> Job:
         return found(catalog().wait(job, seconds))
     finally:
         waiters.release()
+
+
+def empty_reply() -> Response:
+    response = Response(status=204)
+    del response.headers["Content-Type"]
+    return response
 
 
 def json_reply(document: Any, status: int = 200) -> Response:

@@ -10,6 +10,7 @@ from flask_smorest import Api, Blueprint
 
 from service import problems
 from service.context import MAX_WAIT_SECONDS
+from service.intake.retries import MAX_KEY
 from service.schemas import predictions, requests, responses
 from service.schemas.base import Query
 
@@ -19,13 +20,14 @@ _REFUSALS = {
     400: "The body cannot be parsed, or the Host is not one that is answered.",
     401: "The API key is missing or wrong.",
     403: "A write from another site's page.",
-    404: "The job is unknown, expired or another caller's.",
+    404: "The job or dataset is unknown, expired or another caller's.",
     409: "The job has no such result, or none yet.",
     413: "Past a limit of size.",
     415: "The Content-Type or Content-Encoding is not supported.",
     422: "A field or parameter is invalid or unknown.",
     429: "The caller has too many unfinished jobs. See Retry-After.",
     503: "Redis is away or full, or the server is busy. See Retry-After.",
+    507: "There is no room to store the rows.",
 }
 _ALWAYS = (400, 401, 422, 503)
 _NAMED = (
@@ -46,6 +48,11 @@ PREFER = {
     "schema": {"type": "string"},
     "example": "wait=10",
 }
+
+
+def idempotency_key(description: str) -> dict[str, Any]:
+    schema = {"type": "string", "minLength": 1, "maxLength": MAX_KEY}
+    return {"in": "header", "name": "Idempotency-Key", "description": description, "schema": schema}
 
 
 def reference(name: str) -> dict[str, str]:
@@ -81,7 +88,7 @@ def endpoint(
 ) -> Callable[[View], View]:
     """Route a view, whose name is its operation's ID and whose docstring is its description.
 
-    The view gets the checked query, and then the job's ID if the path has one.
+    The view gets the checked query, and then the ID in the path, if it has one.
     """
     schema, heeds_prefer = query(), PREFER in headers
     statuses = {*_ALWAYS, *refusals, *[404] * ("<id>" in path), *[403] * (method != "GET")}

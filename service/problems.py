@@ -17,6 +17,8 @@ from pente.store import failures
 from pente.store.connection import Unavailable
 from pente.store.contents import Gone
 from pente.store.formats import LaterFormat
+from pente.store.storage.backends import StorageError
+from pente.store.storage.files import NotShared
 
 MEDIA_TYPE = "application/problem+json"
 _MAX_ERRORS = 20
@@ -75,6 +77,9 @@ def _as_problem(error: Exception) -> Refusal:
     if isinstance(error, Unavailable):
         cause = failures.report(error)
         return Refusal(500 if cause is failures.FAULT else 503, cause.advice)
+    if isinstance(error, StorageError | NotShared):
+        log("storage unavailable", logging.ERROR, message=str(error))
+        return Refusal(503, "The storage for rows is not available. The server's log says why.")
     if isinstance(error, LaterFormat):
         # During an upgrade, another try may reach an API of that release.
         return Refusal(503, str(error))

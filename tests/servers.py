@@ -112,6 +112,19 @@ class Api:
             "POST", path, body.encode() if isinstance(body, str) else body, headers, **query
         )
 
+    def store(self, body, media_type="text/csv", headers=None, to=None, **query):
+        """Make a dataset, or append `to` one. A dict is sent as JSON."""
+        path = "/v1/datasets" if to is None else f"/v1/datasets/{to}/rows"
+        if not isinstance(body, dict):
+            headers = {"Content-Type": media_type, **(headers or {})}
+        body = body.encode() if isinstance(body, str) else body
+        return self.call("POST", path, body, headers, **query)
+
+    def fit_stored(self, dataset_id, headers=None, **options):
+        path = "/v1/batches" if "group_by" in options else "/v1/fits"
+        headers = {"Prefer": "wait=60", **(headers or {})}
+        return self.call("POST", path, {"dataset": dataset_id, **options}, headers)
+
     def items(self, job, **filters):
         reply = self.get(f"/v1/jobs/{job['id']}/results", format="jsonl", **filters)
         assert reply.status == 200, reply.body
@@ -200,10 +213,20 @@ class Server(Api):
         newest = max(self.folder.glob("pente-*/redis.sock"), key=lambda path: path.stat().st_mtime)
         return f"unix://{newest}"
 
+    @property
+    def rows_folder(self):
+        return self.folder / "data" / "rows"
+
+    @property
+    def shared_settings(self):
+        """What one more part needs, to join this server's."""
+        storage = self.environment.get("PENTE_STORAGE_URL", self.rows_folder)
+        return {"redis_url": self.redis_url, "storage_url": str(storage)}
+
     @contextlib.contextmanager
     def another_worker(self):
         """A worker of one slot on the same Redis, as on a second machine."""
-        env = self.environment | {"PENTE_REDIS_URL": self.redis_url}
+        env = self.environment | {f"PENTE_{n.upper()}": v for n, v in self.shared_settings.items()}
         with subprocess.Popen(
             [PENTE, "worker", "--concurrency=1"],
             env=env,

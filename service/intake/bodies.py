@@ -5,77 +5,143 @@ import gzip
 import io
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import IO, Any
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import IO, Any, cast
 
 import orjson
 from flask import request
 
-from pente.model.refusals import Refusal, check_limit
+from pente.media import TABLE_TYPES
+from pente.model.refusals import Refusal, check_limit, invalid
 from pente.settings import Settings
+from pente.store.storage.backends import explained
 from pente.tables.counting import count_bytes
+from service import context
 from service.callers import Stalled
 from service.context import shared
+from service.intake.retries import Checksum
 
 _SMALL_BYTES = 2**18  # a body this small costs too little to ration
 _PIECE_BYTES = 2**20
 _SLOT_WAIT_SECONDS = 1
+_MOST_EXPANSION = 100  # of a gzipped dataset, once it is longer than a request may be
+
+
+@dataclass(frozen=True, slots=True)
+class Spooled:
+    file: IO[bytes]  # in memory or, if it is long, on disk
+    checksum: Checksum
+
+
+@contextmanager
+def upload_slot() -> Iterator[None]:
+    """Leave to read a table that may take much memory."""
+    parts = shared()
+    if not parts.uploads.acquire(timeout=_SLOT_WAIT_SECONDS):
+        raise Refusal(
+            503,
+            f"{parts.settings.max_uploads} uploads are being read already (PENTE_MAX_UPLOADS). "
+            "Try again shortly.",
+        )
+    try:
+        yield
+    finally:
+        parts.uploads.release()
 
 
 @contextmanager
 def received() -> Iterator[bytes]:
     """The body, unzipped. A large one holds an upload slot until the block ends."""
-    settings, uploads = shared().settings, shared().uploads
+    with _arriving("max_body_bytes") as pieces:
+        whole = io.BytesIO()
+        whole.writelines(pieces)
+        yield whole.getvalue()
+
+
+@contextmanager
+def spooled(limit: str) -> Iterator[Spooled]:
+    """As `received`, in bounded memory. `limit` names the setting that bounds its size."""
+    storage, checksum = context.storage(), Checksum()
+    most = storage.settings.memory_body_bytes
+    with _arriving(limit) as pieces, ExitStack() as stack:
+        memory, expected = io.BytesIO(), request.content_length or 0
+        file: IO[bytes] = memory
+        for piece in pieces:
+            checksum = checksum.extended(piece)
+            with explained():
+                if file is memory and max(checksum.size, expected) > most:
+                    storage.check_scratch_room(expected)
+                    file = stack.enter_context(storage.scratch_file())
+                    file.write(memory.getvalue())
+                    memory.close()
+                if file is not memory:
+                    storage.check_scratch_room(len(piece))
+                file.write(piece)
+                file.flush()
+        yield Spooled(file, checksum)
+
+
+@contextmanager
+def _arriving(limit: str) -> Iterator[Iterator[bytes]]:
+    settings, length = shared().settings, request.content_length
     encoding = request.headers.get("Content-Encoding", "identity").strip().lower()
     if encoding not in ("identity", "gzip", "x-gzip"):
         raise Refusal(415, "The only Content-Encoding supported is gzip.")
-    length = request.content_length
-    check_limit(settings, "max_body_bytes", length or 0, "bytes in the body")
+    check_limit(settings, limit, length or 0, "bytes in the body")
     is_small = length is not None and length <= _SMALL_BYTES and encoding == "identity"
     # A small Parquet file or workbook can still expand into a large table.
-    if is_small and (is_json() or request.mimetype.startswith("text/")):
-        yield _receive(settings, length)
-        return
-    if not uploads.acquire(timeout=_SLOT_WAIT_SECONDS):
-        raise Refusal(
-            503,
-            f"{settings.max_uploads} uploads are being read already (PENTE_MAX_UPLOADS). "
-            "Try again shortly.",
-        )
+    is_cheap = is_small and (is_json() or request.mimetype.startswith("text/"))
+    with nullcontext() if is_cheap else upload_slot():
+        sent = _Sent(settings, limit)
+        yield iter(sent.read, b"") if encoding == "identity" else _unzipped(sent, settings, limit)
+
+
+class _Sent:
+    """The body as it comes, with a refusal for each way in which it may not."""
+
+    def __init__(self, settings: Settings, limit: str) -> None:
+        self._settings, self._limit, self.size = settings, limit, 0
+
+    def read(self, size: int = _PIECE_BYTES) -> bytes:
+        try:
+            piece = request.stream.read(size)
+        except Stalled as error:
+            detail = "The body stopped, or came too slowly (PENTE_STALL_SECONDS)."
+            raise Refusal(400, detail) from error
+        except OSError as error:
+            raise Refusal(400, "The body did not arrive whole.") from error
+        self.size += len(piece)
+        check_limit(self._settings, self._limit, self.size, "bytes in the body")
+        if not piece and self.size < (length := request.content_length or 0):
+            raise Refusal(400, f"The body ended after {self.size:,} of {length:,} bytes.")
+        return piece
+
+
+def _unzipped(sent: _Sent, settings: Settings, limit: str) -> Iterator[bytes]:
     try:
-        body = _receive(settings, length)
-        if encoding != "identity":
-            body = _unzip(body, settings)
-        yield body
-    finally:
-        uploads.release()
-
-
-def _receive(settings: Settings, length: int | None) -> bytes:
-    try:
-        body = _read(request.stream, settings, "bytes in the body")
-    except Stalled as error:
-        raise Refusal(400, "The body stopped, or came too slowly (PENTE_STALL_SECONDS).") from error
-    except OSError as error:
-        raise Refusal(400, "The body did not arrive whole.") from error
-    if length is not None and len(body) < length:
-        raise Refusal(400, f"The body ended after {len(body):,} of {length:,} bytes.")
-    return body
-
-
-def _read(stream: IO[bytes] | gzip.GzipFile, settings: Settings, what: str) -> bytes:
-    whole = io.BytesIO()
-    while piece := stream.read(_PIECE_BYTES):
-        whole.write(piece)
-        check_limit(settings, "max_body_bytes", whole.tell(), what)
-    return whole.getvalue()
-
-
-def _unzip(body: bytes, settings: Settings) -> bytes:
-    try:
-        return _read(gzip.GzipFile(fileobj=io.BytesIO(body)), settings, "bytes after gzip")
+        with gzip.GzipFile(fileobj=cast(IO[bytes], sent), mode="rb") as stream:
+            while piece := stream.read(_PIECE_BYTES):
+                check_limit(settings, limit, size := stream.tell(), "bytes after gzip")
+                if size > _MOST_EXPANSION * sent.size:
+                    check_limit(settings, "max_body_bytes", size, "bytes after gzip")
+                yield piece
     except (OSError, EOFError, zlib.error) as error:
         raise Refusal(400, "The body is not whole, valid gzip.") from error
+
+
+def check_kind(query: dict[str, Any]) -> None:
+    """Refuse a body that is neither a table's file nor JSON with its options inside."""
+    if not is_json() and request.mimetype not in TABLE_TYPES.values():
+        kinds = ", ".join(["application/json", *TABLE_TYPES.values()])
+        raise Refusal(415, f"Set Content-Type to one of: {kinds}.")
+    if is_json() and query:
+        name = next(iter(query))
+        raise invalid(f"/{name}", f"With JSON, options such as {name} go in the body.")
+
+
+def charset() -> str:
+    return request.mimetype_params.get("charset", "UTF-8")
 
 
 def is_json() -> bool:

@@ -66,6 +66,8 @@ def parse(body: bytes, kind: str) -> tuple[dict[str, Any], bool]:
     """The checked fields, and whether they name a table's columns instead of holding arrays."""
     sent = bodies.parse_json(body, _outline if kind == "batch" else None)
     given = sent.keys() if isinstance(sent, dict) else set()
+    if {"data", "dataset"} <= given:
+        raise invalid("/dataset", "Send the table as `data` or name a `dataset`, and not both.")
     if is_table := "data" in given or "dataset" in given:
         return _TABLES[kind].check(sent), is_table
     for name in ("formula", "cluster", "group_by"):

@@ -7,7 +7,7 @@ from pente.model.jobs import Spec
 from pente.model.refusals import invalid
 from pente.settings import Settings
 from pente.tables.table import Columns
-from service.schemas.requests import options_from
+from service.schemas.requests import CELL_FIELDS, options_from
 
 
 def make_spec(
@@ -51,4 +51,5 @@ def draft_spec(settings: Settings, kind: str, values: dict[str, Any], columns: C
         weights=roles.get("weights"),
         cluster=roles.get("cluster"),
         date_format=values.get("date_format"),
+        reading={name: values[name] for name in CELL_FIELDS if values.get(name) is not None},
     )

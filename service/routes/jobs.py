@@ -88,9 +88,7 @@ def delete_job(_query: dict[str, Any], job_id: str) -> Response:
     if not context.catalog().delete(job_id):
         raise no_such_job()
     log("job deleted", job_id=job_id)
-    response = Response(status=204)
-    del response.headers["Content-Type"]
-    return response
+    return context.empty_reply()
 
 
 @endpoint(

@@ -10,24 +10,21 @@ from flask_smorest import Blueprint
 from pente.logs import log
 from pente.media import TABLE_TYPES
 from pente.model.jobs import Job
-from pente.model.refusals import Refusal, invalid
+from pente.model.refusals import Refusal
 from pente.results.documents import job_document
 from pente.store.admission import Refused
+from pente.store.shelf import given_up
 from pente.tables import files, json_table
 from service import context
-from service.intake import bodies, from_json, from_table
-from service.openapi import PREFER, View, content, endpoint, request_body
+from service.intake import bodies, from_json, from_stored, from_table, retries
+from service.openapi import PREFER, View, content, endpoint, idempotency_key, request_body
 from service.schemas import requests, responses
 
 blueprint = Blueprint("submissions", __name__, description="Send data to be fitted.")
 
-_MAX_KEY = 255
-_IDEMPOTENCY_KEY = {
-    "in": "header",
-    "name": "Idempotency-Key",
-    "description": "The same key, data and options give the same job, for as long as it lives.",
-    "schema": {"type": "string", "minLength": 1, "maxLength": _MAX_KEY},
-}
+_IDEMPOTENCY_KEY = idempotency_key(
+    "The same key, data and options give the same job, for as long as it lives."
+)
 _LOCATION = {"Location": {"description": "The job's path.", "schema": {"type": "string"}}}
 _FOLLOW = (
     "get_job",
@@ -54,7 +51,7 @@ def _submission(
             201: content("The job, which ended within the wait.", job) | more,
             202: content("The job, which is on disk and will end.", job) | more,
         },
-        refusals=(404, 413, 415, 429),
+        refusals=(404, 413, 415, 429, 507),
         query=query,
         headers=(PREFER, _IDEMPOTENCY_KEY),
         requestBody=request_body(how, body, example, *TABLE_TYPES.values()),
@@ -86,39 +83,40 @@ def create_batch(query: dict[str, Any]) -> Response:
 
 
 def _accept(kind: str, query: dict[str, Any]) -> Job:
-    settings, is_json = context.shared().settings, bodies.is_json()
-    if not is_json and request.mimetype not in TABLE_TYPES.values():
-        kinds = ", ".join(["application/json", *TABLE_TYPES.values()])
-        raise Refusal(415, f"Set Content-Type to one of: {kinds}.")
-    if is_json and query:
-        name = next(iter(query))
-        raise invalid(f"/{name}", f"With JSON, options such as {name} go in the body.")
-    key = request.headers.get("Idempotency-Key")
-    if key is not None and not 0 < len(key) <= _MAX_KEY:
-        raise Refusal(422, f"Idempotency-Key must have 1 to {_MAX_KEY} characters.")
-    with bodies.received() as body:
-        if not is_json:
-            charset = request.mimetype_params.get("charset", "UTF-8")
-            source = partial(files.read, body, request.mimetype, charset)
-            spec, datasets = from_table.read(source, query, kind, settings)
-        else:
-            values, is_table = from_json.parse(body, kind)
-            if is_table:
-                source = partial(json_table.read, values["data"])
-                spec, datasets = from_table.read(source, values, kind, settings)
-            else:
-                spec, datasets = from_json.read(values, kind, settings)
-        try:
-            job = context.catalog().submit(spec, datasets, key)
-        except Refused as refusal:
-            raise _explain(refusal) from None
-    log("job accepted", job_id=job.id, kind=kind, datasets=len(datasets.keys))
+    bodies.check_kind(query)
+    key = retries.idempotency_key()
+    try:
+        job = _from_json(kind, key) if bodies.is_json() else _from_file(kind, query, key)
+    except Refused as refusal:
+        raise _explain(refusal) from None
+    log("job accepted", job_id=job.id, kind=kind, datasets=job.counts.get("total"))
     return job
+
+
+def _from_json(kind: str, key: str | None) -> Job:
+    catalog = context.catalog()
+    with bodies.received() as body:
+        values, is_table = from_json.parse(body, kind)
+        if not is_table:
+            return catalog.submit(*from_json.read(values, kind, catalog.settings), key)
+        if "data" in values:
+            source = partial(json_table.read, values["data"])
+            return catalog.submit(*from_table.read(source, values, kind, catalog.settings), key)
+    return from_stored.submit(values, kind, key)
+
+
+def _from_file(kind: str, query: dict[str, Any], key: str | None) -> Job:
+    catalog = context.catalog()
+    with bodies.received() as body:
+        source = partial(files.read, body, request.mimetype, bodies.charset())
+        return catalog.submit(*from_table.read(source, query, kind, catalog.settings), key)
 
 
 def _explain(refusal: Refused) -> Refusal:
     if refusal.reason == "conflict":
         return Refusal(422, "This Idempotency-Key was used with other data or options.")
+    if refusal.reason == "swept":
+        return given_up()
     if refusal.reason == "queue_full":
         limit = context.shared().settings.max_queued_jobs
         return Refusal(429, f"You have {limit:,} unfinished jobs (PENTE_MAX_QUEUED_JOBS).")

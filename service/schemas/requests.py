@@ -125,6 +125,7 @@ class TableFitRequest(OptionFields):
         include = _TABLE_FIELDS
 
     data = DATA
+    dataset = text("The ID of a stored dataset, in place of `data`.")
 
 
 class TableBatchRequest(TableFitRequest):

@@ -60,7 +60,7 @@ def test_a_replaced_key_hands_on_its_jobs_and_stops_working(keyed):
     retry = {"Idempotency-Key": "before the change"}
     job_id = keyed.call("POST", "/v1/fits", POINTS, retry).json["id"]
     with lone_api(
-        redis_url=keyed.redis_url,
+        **keyed.shared_settings,
         api_keys="newest:key,second-secret",
         replaced_keys="newest:key:newer, newer:first-secret",
     ) as api:
@@ -73,7 +73,7 @@ def test_a_replaced_key_hands_on_its_jobs_and_stops_working(keyed):
 
 def test_a_first_key_can_take_the_jobs_made_without_one(api):
     job = api.run(**POINTS)
-    with lone_api(redis_url=api.redis_url, api_keys="a,b", replaced_keys="a:none") as keyed:
+    with lone_api(**api.shared_settings, api_keys="a,b", replaced_keys="a:none") as keyed:
         assert Api(keyed.port, "a").job(job["id"]) == job
         assert Api(keyed.port, "b").get(f"/v1/jobs/{job['id']}").status == 404
 

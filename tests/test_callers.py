@@ -20,7 +20,7 @@ def impatient(api, tmp_path_factory):
     log = tmp_path_factory.mktemp("impatient") / "log"
     with (
         log.open("ab") as stream,
-        lone_api(log=stream, stall_seconds=1, max_uploads=2, redis_url=api.redis_url) as server,
+        lone_api(log=stream, stall_seconds=1, max_uploads=2, **api.shared_settings) as server,
     ):
         server.read_log = log.read_text
         yield server
@@ -117,7 +117,7 @@ def test_a_caller_that_stops_reading_is_dropped(impatient):
 def test_more_stalled_callers_than_threads_leave_room_for_others(api):
     """None of these callers' time runs out, so an answer shows that they did not hold it up."""
     with (
-        lone_api(stall_seconds=3600, redis_url=api.redis_url) as server,
+        lone_api(stall_seconds=3600, **api.shared_settings) as server,
         calling(server, f"GET {LARGE_FILE} HTTP/1.1\r\nHost: localhost\r\n\r\n", 215),
         calling(server, "GET /healthz HTTP/1.0\r\nHost: localhost\r\n\r\n", 50),  # and linger
         calling(server, "", 50),

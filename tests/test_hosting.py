@@ -37,7 +37,7 @@ def assert_it_serves(api):
 def test_a_full_temporary_folder_harms_nothing(api, own_mounts, tmp_path):
     wrapper = own_mounts(f"mount -t tmpfs -o size=8k none {tmp_path}")
     with lone_api(
-        wrapper=wrapper, variables={"TMPDIR": str(tmp_path)}, redis_url=api.redis_url
+        wrapper=wrapper, variables={"TMPDIR": str(tmp_path)}, **api.shared_settings
     ) as lone:
         with pytest.raises(OSError, match="No space"):
             Path(f"/proc/{lone.process.pid}/root{tmp_path}/filler").write_bytes(bytes(2**16))
@@ -51,12 +51,12 @@ def test_a_read_only_root_and_a_user_with_no_account(api, own_mounts):
         "for place in / /tmp; do ! mountpoint -q $place || mount -o remount,bind,ro $place; done"
     )
     stranger = ("unshare", "--map-user=54321", "--map-group=54321", "env", "-u", "HOME")
-    with lone_api(wrapper=(*own_mounts(script), *stranger), redis_url=api.redis_url) as lone:
+    with lone_api(wrapper=(*own_mounts(script), *stranger), **api.shared_settings) as lone:
         assert_it_serves(lone)
 
 
 def test_under_a_path_prefix(api):
-    with lone_api(variables={"SCRIPT_NAME": "/ready"}, redis_url=api.redis_url) as lone:
+    with lone_api(variables={"SCRIPT_NAME": "/ready"}, **api.shared_settings) as lone:
         for prefix in ("/ready", ""):
             assert [lone.get(prefix + path).status for path in ("/healthz", "/readyz")] == [200] * 2
             reply = lone.call("POST", f"{prefix}/v1/fits", POINTS)
@@ -73,7 +73,7 @@ def test_replies_that_heed_prefer_say_so(api):
 
 
 def test_flasks_test_client_can_submit(api):
-    client = create_app(Settings(redis_url=api.redis_url)).test_client()
+    client = create_app(Settings(**api.shared_settings)).test_client()
     wait = {"Prefer": "wait=30"}
     for reply in (
         client.post("/v1/fits", json=POINTS, headers=wait),

@@ -34,7 +34,7 @@ def test_counts_are_exact_whichever_process_answers(api):
 
 
 def test_counts_outlive_the_process_that_made_them(api):
-    with lone_api(redis_url=api.redis_url) as lone:
+    with lone_api(**api.shared_settings) as lone:
         lone.call("PUT", "/nowhere")
         [process] = psutil.Process(lone.process.pid).children()
         process.kill()

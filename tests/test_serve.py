@@ -38,7 +38,7 @@ def test_refusals_are_one_line(api, tmp_path):
         (["api", "--port", "0"], {}, "Set PENTE_REDIS_URL"),
         (
             ["api", "--port=0", "--host=0.0.0.0"],
-            {"redis_url": api.redis_url},
+            api.shared_settings,
             "PENTE_ALLOW_NO_KEYS",
         ),
         ([*serve, "--host", "0.0.0.0"], {"allow_no_keys": "true"}, "Set PENTE_API_KEYS"),

@@ -13,7 +13,7 @@ from pente import paths, startup
 @click.option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Where the private Redis keeps jobs.  [default: ~/.local/share/pente]",
+    help="Where jobs and datasets are kept.  [default: ~/.local/share/pente]",
 )
 def serve(host: str, port: int, data_dir: Path | None) -> None:
     """Run everything on this machine: Redis, the API and workers."""

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -41,7 +42,10 @@ def serve(settings: Settings, listener: socket.socket, data_dir: Path) -> None:
             # Redis holds the lock too, so that no second one can ever write the same files.
             held, log_file = (lock.fileno(),), str(redis_server.log_file(data_dir))
             stores = [Child("redis", command, dict(os.environ), held, log_file)]
-        environment = {**os.environ, "PENTE_REDIS_URL": url, "TMPDIR": scratch}
+            rows = settings.storage_url or str(data_dir.absolute() / "rows")
+            settings = replace(settings, storage_url=rows)
+        shared = {"PENTE_REDIS_URL": url, "PENTE_STORAGE_URL": settings.storage_url}
+        environment = {**os.environ, **shared, "TMPDIR": scratch}
         descriptor = listener.fileno()
         roles = [
             Child("api", [*_PENTE, "api", f"--listener={descriptor}"], environment, (descriptor,)),

@@ -1,7 +1,11 @@
 """Table in, table out: the client's calls and the commands, on the guide's first task."""
 
+import io
 import re
 import subprocess
+import threading
+import tracemalloc
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pandas as pd
@@ -11,7 +15,7 @@ import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
 
-from pente import PenteError
+from pente import ApiError, Client, PenteError
 from pente.client import whole_frames
 from tests.servers import PENTE, ROOT, environment
 from tests.test_cli import on_a_terminal
@@ -119,6 +123,50 @@ def test_flags_with_gaps_can_filter_rows_of_pandas(client, has_parquet, monkeypa
     results, found = client.results_table(job), client.predict_table(job, frame)
     assert list(results.g[results.usable]) == ["a"]
     assert list(found.x[~found.extrapolated]) == [0, 1]
+
+
+def test_datasets_and_labels(client):
+    sent = []
+    stored = client.upload(SALES, lambda *counts: sent.append(counts), label="mine", ttl=100)
+    assert sent[-1] == (SALES.stat().st_size,) * 2
+    assert client.update(stored, ttl=0)["expires_at"] is None
+    assert list(client.datasets("mine")) == [client.dataset(stored["id"])]
+    job = client.fit_table(stored, x="price", y="units", group_by=["sku", "promo"])
+    assert list(client.jobs(label="renamed")) == []
+    assert [client.update(job, label="renamed")] == list(client.jobs(label="renamed"))
+    assert client.covariance(job, ("tea", 1))["names"] == ["price", "intercept"]
+    [item] = client.predict(job, {("tea", 1): [4]}, weights={("tea", 1): [2]})["items"]
+    assert (item["key"], item["errors"]) == ('["tea","1"]', [None])
+    client.delete(stored)
+    with pytest.raises(ApiError):
+        client.dataset(stored)
+
+
+def test_a_file_is_sent_again_whole_without_being_held(tmp_path):
+    received, size = [], 2**25
+
+    class BusyOnce(BaseHTTPRequestHandler):
+        def do_POST(self):
+            pieces = int(self.headers["Content-Length"]) // 2**16
+            count = sum(len(self.rfile.read(2**16)) for _ in range(pieces))
+            received.append((count, self.headers["Idempotency-Key"]))
+            self.send_response(503 if len(received) == 1 else 201)
+            self.end_headers()
+            self.wfile.write(b"{}")
+
+    with (tmp_path / "large.csv").open("wb") as file:
+        file.truncate(size)
+    with HTTPServer(("127.0.0.1", 0), BusyOnce) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        tracemalloc.start()
+        try:
+            with Client(f"http://127.0.0.1:{server.server_port}") as client:
+                client.upload(tmp_path / "large.csv")
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+            server.shutdown()
+    assert received == [(size, received[0][1])] * 2 and peak < size / 8
 
 
 def test_summaries_say_whose_figures_they_show(api, pente, tmp_path):

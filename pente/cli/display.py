@@ -7,11 +7,13 @@ from itertools import chain, islice
 from rich.console import Console
 from rich.progress import (
     BarColumn,
+    DownloadColumn,
     Progress,
     ProgressColumn,
     TaskProgressColumn,
     TextColumn,
     TimeElapsedColumn,
+    TransferSpeedColumn,
 )
 from rich.table import Table
 
@@ -61,6 +63,17 @@ def progress_bar() -> Iterator[Callable[[Document], None]]:
                     f"{counted(progress['iterations'], 'step')}, loss {number(progress['loss'])}"
                 )
             bar.update(task, completed=progress["fraction"], description=f"{words} ({job['id']})")
+
+        yield show
+
+
+@contextmanager
+def upload_bar() -> Iterator[Callable[[int, int], None]]:
+    with _bar(DownloadColumn(), TransferSpeedColumn()) as bar:
+        task = bar.add_task("", total=None)
+
+        def show(sent: int, total: int) -> None:
+            bar.update(task, completed=sent, total=total, description="storing" * (sent == total))
 
         yield show
 

@@ -1,12 +1,15 @@
 """The calls that take a table or give one back."""
 
 import io
+from collections.abc import Iterator
 from importlib import import_module
 from typing import IO, Any
 
 from pente.client import sources, whole_frames
 from pente.client.bodies import Document
+from pente.client.files import OnProgress
 from pente.client.job_calls import JobCalls, JobOfFrame, path_of
+from pente.errors import PenteError
 
 
 class TableCalls(JobCalls):
@@ -69,6 +72,38 @@ class TableCalls(JobCalls):
             return whole_frames.from_parquet(self.download(job, "parquet", **filters), kind)
         results = _results_from_csv(self.download(job, "csv", **filters))
         return whole_frames.with_nullable_flags(results)
+
+    def upload(self, table: Any, on_progress: OnProgress | None = None, **options: Any) -> Document:
+        """Store a table, and return the dataset. Options are `label`, `ttl` and reading options.
+
+        `on_progress` is given the bytes sent so far, and how many there are.
+        """
+        return self._store("/v1/datasets", table, on_progress, options)
+
+    def append(
+        self,
+        dataset: Document | str,
+        table: Any,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Document:
+        """Add a table's rows, all or none, and return the dataset. Columns are matched by name."""
+        return self._store(path_of(dataset, "/rows", "datasets"), table, on_progress, options)
+
+    def dataset(self, dataset: Document | str) -> Document:
+        return self._json("GET", path_of(dataset, "", "datasets"))
+
+    def datasets(self, label: str | None = None) -> Iterator[Document]:
+        """Your stored datasets, newest first."""
+        return self._pages("/v1/datasets", {"label": label})
+
+    def _store(
+        self, path: str, table: Any, on_progress: OnProgress | None, options: Document
+    ) -> Document:
+        if sources.dataset_id(table):
+            raise PenteError("That table is stored already. Give a file or a frame.")
+        with sources.body_of(table, options, on_progress) as body:
+            return self._create(path, body)
 
 
 def _results_from_csv(file: bytes) -> Any:

@@ -1902,7 +1902,7 @@ paths:
         '503':
           $ref: '#/components/responses/Problem503'
       requestBody:
-        description: 'The points to predict at, or a table: a file, or `data`.'
+        description: 'The points to predict at, or a table: a file, `data` or a stored `dataset`.'
         content:
           application/json:
             schema:
@@ -4317,6 +4317,10 @@ components:
           type:
           - object
           - array
+        dataset:
+          type: string
+          maxLength: 1000
+          description: A stored dataset's ID, instead of `data`.
         format:
           type: string
           enum:

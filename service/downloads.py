@@ -8,8 +8,10 @@ from itertools import chain, islice
 from flask import Response, request
 
 from pente.logs import log
+from pente.model.refusals import Refusal
 from pente.store.connection import Unavailable
 from pente.store.contents import Gone
+from pente.store.storage.backends import StorageError
 
 _KEPT_BYTES = 2**24
 
@@ -43,6 +45,6 @@ def _with_length(make_pieces: Callable[[], Pieces], mimetype: str) -> Response:
 def _or_hang_up(pieces: Pieces) -> Pieces:
     try:
         yield from pieces
-    except (Gone, Unavailable) as error:
+    except (Gone, Refusal, StorageError, Unavailable) as error:
         log("download cut short", logging.WARNING, cause=type(error).__name__)
         raise ConnectionResetError(errno.ECONNRESET, "The rest cannot be read.") from error

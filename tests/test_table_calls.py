@@ -71,6 +71,20 @@ def test_the_two_commands(pente, expected, tmp_path):
     assert forecast.read_bytes() == before and len(list(tmp_path.iterdir())) == 2
 
 
+def test_a_dataset_serves_for_a_file(pente, expected, tmp_path):
+    header, *lines = SALES.read_text().splitlines(keepends=True)
+    (tmp_path / "a.csv").write_text("".join([header, *lines[:100]]))
+    (tmp_path / "b.csv").write_text("".join([header, *lines[100:]]))
+    sales = pente("upload", tmp_path / "a.csv").stdout.strip()
+    assert "351 rows" in pente("upload", tmp_path / "b.csv", "--append", sales).stderr
+    fitted = pente("fit", sales, *FLAGS, "--label", "[b]\x1b stored")
+    listed = pente("jobs", "--label", "[b]\x1b stored").stdout
+    job = fitted.stderr.split()[1]
+    assert re.search(rf"{job} +batch +succeeded +3 of 3 .* \[b\]\\x1b stored", listed)
+    forecast = pente("predict", job, pente("upload", NEXT).stdout.strip())
+    check(expected, *(pd.read_csv(io.StringIO(done.stdout)) for done in (fitted, forecast)))
+
+
 @pytest.mark.parametrize("library", ["pandas", "pandas alone", "polars", "arrow"])
 def test_frames_in_any_order(client, expected, library, monkeypatch):
     if library == "pandas alone":
@@ -181,3 +195,4 @@ def test_summaries_say_whose_figures_they_show(api, pente, tmp_path):
     (tmp_path / "t.csv").write_text(NEXT.read_text().replace("Bath", "\x1b[2J", 1))
     shown = on_a_terminal(PENTE, "predict", job, tmp_path / "t.csv", "--url", api.url)
     assert "No prediction for 1 row" in shown and "… and more" in shown and "\x1b[2J" not in shown
+    assert "━" in on_a_terminal(PENTE, "upload", SALES, "--url", api.url)

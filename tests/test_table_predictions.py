@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from scipy import stats
 
 from pente import ApiError
 from pente.media import PARQUET
+from pente.settings import Settings
 from tests.tables import as_workbook
 
 INTERVALS = ["confidence_lower", "confidence_upper", "prediction_lower", "prediction_upper"]
@@ -175,6 +178,70 @@ def test_a_model_with_no_columns_still_answers_each_row(api):
     assert column(send(api, job, "id,z\na,1\nb,2\n"), "prediction") == [2, 2]
 
 
+def test_every_source_and_format_gives_the_same(api, client):
+    job = client.fit_table(table(200, 0, ["7", "007"]), FORMULA, group_by="g")
+    new = pl.from_pandas(table(9, 1, ["7", "007"])).drop("y")
+    new.write_parquet(parquet := io.BytesIO())
+    stored = client.append(client.upload(new.head(4)), new.tail(5))
+    expected = client.predict_table(job, new)
+    assert expected.columns == [*"abcg", "prediction", *INTERVALS, "extrapolated", "error"]
+    readers = {
+        "json": lambda body: json.loads(body)["items"],
+        "jsonl": lambda body: list(map(json.loads, body.splitlines())),
+        "csv": lambda body: pl.read_csv(body, schema=expected.schema).to_dicts(),
+        "parquet": lambda body: pl.read_parquet(body).to_dicts(),
+    }
+    for source in (
+        (new.write_csv(),),
+        (parquet.getvalue(), PARQUET),
+        ({"data": new.to_dicts()},),
+        ({"data": new.to_dict(as_series=False)},),
+        ({"dataset": stored["id"]},),
+    ):
+        for form, read in readers.items():
+            reply = send(api, job, *source, format=form)
+            assert reply.status == 200, reply.body
+            assert read(reply.body) == expected.to_dicts(), (source, form)
+
+
+def test_a_long_stored_dataset_is_answered_in_pieces(api, client):
+    x = np.arange(1_200_000.0)
+    rows = pl.DataFrame({"x": x, "y": 2 * x + x % 2})
+    job = client.fit_table(stored := client.upload(rows), "y ~ x", holdout=0.1)
+    found = client.predict_table(job, stored, "polars", influence=True)
+    assert np.allclose(found["prediction"], 2 * x + 0.5, rtol=0, atol=1e-4)
+    assert (found["leverage"].count(), found["leverage"].sum()) == (1_080_000, approx(2))
+    for _ in range(Settings().max_uploads + 1):  # each answer gives its slot back
+        assert (
+            send(api, job, {"dataset": stored["id"], "max_rows": 40_000}, format="csv").status
+            == 200
+        )
+    client.delete(stored)
+
+
+def test_every_upload_is_judged_before_the_answer_begins(api, client):
+    job = api.upload("x,y\n0,0\n1,2\n", y="y").json
+    stored = client.append(client.upload({"x": [3]}), {"x": ["true"]})
+    assert client.predict_table(job, stored, "polars")["prediction"].to_list() == [6, 2]
+    client.append(stored, pl.DataFrame({"x": [date(2020, 1, 1)]}))
+    reply = send(api, job, {"dataset": stored["id"]})
+    assert reply.status == 422 and "date" in reply.detail
+
+
+def test_uploads_of_different_types_give_one_file(api, client, tmp_path):
+    job = api.upload("day,n,y\n2020-01-01,0,0\n2020-01-02,0,1\n2020-01-01,1,2\n", x="*", y="y").json
+    (tmp_path / "a.csv").write_text("id,day,n\n007,2020-01-03,1\n")
+    stored = client.upload(tmp_path / "a.csv")
+    client.append(stored, pl.DataFrame({"id": [8], "day": [date(2020, 1, 4)], "n": [2]}))
+    client.append(stored, {"id": [None], "day": ["2020-01-05"], "n": ["?"]})
+    found = client.predict_table(job, stored, "polars", keep="id")
+    assert found.select("id", "day", "n", "prediction", "error").rows() == [
+        ("007", "2020-01-03", 1, approx(4), None),
+        ("8", "2020-01-04", 2, approx(7), None),
+        (None, "2020-01-05", None, None, "bad_value"),
+    ]
+
+
 def test_jobs_of_arrays_have_default_names(api):
     data = {"x": [[0, 1], [1, 0], [2, 2], [3, 1]], "y": [2, 1, 6, 5.5], "weights": [1, 2, 1, 1]}
     job = api.run("/v1/batches", datasets=[data | {"key": "k"}])
@@ -289,6 +356,7 @@ def test_refusals(api, client):
         reply = send(api, job, body, **query)
         assert reply.status == 422 and words in reply.detail
     assert send(api, job, "x", "text/html").status == 415
+    assert send(api, job, {"dataset": "ds_" + "0" * 32}).status == 404
     assert send(api, job, {"data": {"g": [], "x": []}}).json == {"items": []}
     diverged = client.fit([1, 2, 3], [2, 5, 3], learning_rate=1)
     with pytest.raises(ApiError, match="diverged"):

@@ -178,7 +178,8 @@ def _copy(place: int, reader: InputReader, is_untyped: bool) -> pl.Series:
     if place in table.columns.text:
         if is_text:
             return as_text(table.text_at(place)).alias(name)
-        if sent.dtype == pl.Float64 and (sent.abs() >= 2**53).any():  # such as a long ID in JSON
+        is_json = table.place_name == "Index"  # whose whole numbers, even long IDs, become floats
+        if is_json and sent.dtype == pl.Float64 and (sent.abs() >= 2**53).any():
             text = as_text(table.text_at(place))
             whole = text.cast(pl.Int64, strict=False)
             return (whole if whole.count() == text.count() else text).alias(name)

@@ -1,6 +1,7 @@
 """Answer a table of points, from a file, from JSON or from a stored dataset."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import Any
 
 import polars as pl
@@ -9,14 +10,18 @@ from flask import Response
 from pente.media import RESULT_TYPES
 from pente.model.jobs import Job
 from pente.model.refusals import Refusal, check_limit, check_size
+from pente.store.storage.backends import NoSuchFile
 from pente.tables.table import Reading, Table
 from service import context, downloads, items, table_files
+from service.intake import bodies
 from service.predictions.fitted_keys import FittedKeys
 from service.predictions.points import DIVERGED
+from service.predictions.stored_answers import StoredAnswer
 from service.predictions.table_answers import Answerer
 from service.predictions.table_rows import TableReader
 
 LACKING_HEADER = "Pente-Rows-Without-Prediction"
+_CHEAP_VALUES = 2**16  # a longer dataset takes as much memory as an upload, and so takes its slot
 
 
 def answer_sent(job: Job, read: Callable[[Reading], Table], asked: dict[str, Any]) -> Response:
@@ -28,6 +33,22 @@ def answer_sent(job: Job, read: Callable[[Reading], Table], asked: dict[str, Any
     answer = answerer.answer(reader.rows(table))
     response = _reply(lambda: iter([answer]), job, asked)
     response.headers[LACKING_HEADER] = answer["error"].count()
+    return response
+
+
+def answer_stored(job: Job, asked: dict[str, Any]) -> Response:
+    source = context.source(context.own_dataset(asked["dataset"]))
+    reader = _reader(job, source.options(asked))
+    selection, answerer = source.open(reader.reading), _answerer(job, asked)
+    with ExitStack() as stack:
+        if selection.rows * len(selection.columns.used) > _CHEAP_VALUES:
+            stack.enter_context(bodies.upload_slot())
+        try:
+            response = _reply(StoredAnswer.checked(selection, reader, answerer).pieces, job, asked)
+        except NoSuchFile:
+            context.own_dataset(asked["dataset"])  # which says so, if it was deleted meanwhile
+            raise
+        response.call_on_close(stack.pop_all().close)
     return response
 
 

@@ -8,7 +8,7 @@ from flask_smorest import Blueprint
 
 from pente.media import RESULT_TYPES, TABLE_TYPES
 from pente.model.jobs import Job
-from pente.model.refusals import Refusal, invalid
+from pente.model.refusals import invalid
 from pente.results.covariance import covariance
 from pente.tables import files, json_table
 from service import context, items
@@ -42,7 +42,7 @@ _LACKING = {
     refusals=(409, 413, 415),
     query=schemas.PredictQuery,
     requestBody=request_body(
-        "The points to predict at, or a table: a file, or `data`.",
+        "The points to predict at, or a table: a file, `data` or a stored `dataset`.",
         (schemas.PredictRequest, schemas.PredictTableRequest),
         {"x": [4, 5]},
         *TABLE_TYPES.values(),
@@ -55,26 +55,28 @@ def predict(query: dict[str, Any], job_id: str) -> Response:
     in a batch, send one `x` for every dataset, or `items` with an `x` for each key.
     """
     job = context.job_with_result(job_id)
-    if not bodies.is_json() and request.mimetype not in TABLE_TYPES.values():
-        kinds = ", ".join(["application/json", *TABLE_TYPES.values()])
-        raise Refusal(415, f"Set Content-Type to one of: {kinds}.")
+    bodies.check_kind({})
     with bodies.received() as body:
         if bodies.is_json():
             return _for_json(job, bodies.parse_json(body), query)
-        charset = request.mimetype_params.get("charset", "UTF-8")
-        return tables.answer_sent(job, partial(files.read, body, request.mimetype, charset), query)
+        read = partial(files.read, body, request.mimetype, bodies.charset())
+        return tables.answer_sent(job, read, query)
 
 
 def _for_json(job: Job, sent: Any, query: dict[str, Any]) -> Response:
     """With a table, an option may be in the query or in the body."""
-    if not isinstance(sent, dict) or "data" not in sent:
+    if not isinstance(sent, dict) or not ("data" in sent or "dataset" in sent):
         for name in query:
             raise invalid(f"/{name}", f"{name} in the query is for a table, and not for points.")
         return context.json_reply(points.answer(job, _POINTS.check(sent)))
     for name in query.keys() & sent.keys():
         raise invalid(f"/{name}", f"{name} is in both the query and the body.")
     asked = _TABLE.check(query | sent)
-    return tables.answer_sent(job, partial(json_table.read, asked["data"]), asked)
+    if "dataset" not in asked:
+        return tables.answer_sent(job, partial(json_table.read, asked["data"]), asked)
+    if "data" in asked:
+        raise invalid("/dataset", "Send data or a dataset, and not both.")
+    return tables.answer_stored(job, asked)
 
 
 @endpoint(

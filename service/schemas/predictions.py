@@ -5,7 +5,7 @@ from marshmallow import Schema, fields
 from pente.client.prediction_options import PredictionOptions
 from pente.media import RESULT_TYPES
 from pente.options import ReadingOptions
-from service.schemas.base import Array, Query, Strict, about, choice
+from service.schemas.base import Array, Query, Strict, about, choice, text
 from service.schemas.options import fields_of
 from service.schemas.requests import CELL_FIELDS, DATA
 
@@ -46,6 +46,7 @@ class PredictTableRequest(Strict):
         include = fields_of(PredictionOptions) | CELL_FIELDS
 
     data = DATA
+    dataset = text("A stored dataset's ID, instead of `data`.")
     format = _FORMAT
 
 

@@ -423,6 +423,7 @@ paths:
           $ref: '#/components/responses/Problem503'
         '507':
           $ref: '#/components/responses/Problem507'
+      description: The query's parameters are for a file. With JSON, options go in the body.
       requestBody:
         description: JSON, or a file with its options in the query.
         content:
@@ -886,6 +887,7 @@ paths:
           $ref: '#/components/responses/Problem503'
         '507':
           $ref: '#/components/responses/Problem507'
+      description: The query's parameters are for a file. With JSON, options go in the body.
       requestBody:
         description: JSON, or a file with its options in the query.
         content:

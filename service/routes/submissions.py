@@ -53,6 +53,7 @@ def _submission(
         },
         refusals=(404, 413, 415, 429, 507),
         query=query,
+        description="The query's parameters are for a file. With JSON, options go in the body.",
         headers=(PREFER, _IDEMPOTENCY_KEY),
         requestBody=request_body(how, body, example, *TABLE_TYPES.values()),
     )

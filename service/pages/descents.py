@@ -146,9 +146,9 @@ def _draw_paths(runs: list[Run], fit: ShownFit, axes: Axes) -> None:
     reach = np.linalg.norm(np.linalg.solve(ring[[0, 180]].T, corners.T), axis=0).max()
     for radius in reach * np.linspace(0, 1, _RINGS + 1)[1:] ** 1.5:
         axes.plot(*drawable(exact + radius * ring).T, color=CONTOUR, lw=0.8, zorder=0)
-    axes.plot(*drawable(exact), "*", color=EXACT, ms=13, label="exact")
+    axes.plot(*drawable(exact), "*", color=EXACT, ms=13)
+    axes.annotate("exact", (exact[0], exact[1]), (9, 4), textcoords="offset points", color=EXACT)
     axes.set(xlim=across, ylim=up, title="Paths over the contours")
     names = [*(f"coefficient of {name}" for name in fit.spec.column_names[:2]), "intercept"]
     drawing.mark(axes.xaxis, names[0], False, 8 if drawing.is_wide(axes) else 4)
     drawing.mark(axes.yaxis, names[1], False, 6)
-    axes.legend()

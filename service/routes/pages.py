@@ -7,16 +7,23 @@ from functools import partial
 from importlib.resources import files
 from typing import Any
 
-from flask import Blueprint, Response, render_template, request, send_from_directory
+from flask import (
+    Blueprint,
+    Response,
+    render_template,
+    request,
+    send_from_directory,
+)
 from markupsafe import Markup
 
 from pente import text
 from pente.client import comparisons
+from pente.media import TABLE_TYPES
 from pente.model.jobs import STATUSES
 from pente.model.refusals import Refusal
 from pente.results.documents import job_document
 from service import context
-from service.pages import batches, descents, fits, replay, wording
+from service.pages import batches, descents, fits, forms, replay, wording
 from service.routes.jobs import job_page
 from service.schemas import requests
 from service.schemas.base import Query
@@ -32,10 +39,18 @@ for _filter in (
     *(text.number, text.counted, text.printable, text.verdict, text.terms),
     *(wording.prose, wording.name, wording.moment, wording.badge, wording.troubles),
     *(wording.notes, wording.rough, wording.coefficient_units, batches.key_cells),
-    *(comparisons.cells, comparisons.ending),
+    *(comparisons.cells, comparisons.ending, forms.caption, forms.choices),
 ):
     blueprint.add_app_template_filter(_filter)
-blueprint.add_app_template_global(lambda: _STYLES, "styles")
+_CONSTANTS = {
+    "STYLES": _STYLES,
+    "TABLE_TYPES": TABLE_TYPES,
+    "DOWNLOADS": {"csv": "CSV", "parquet": "Parquet", "jsonl": "JSON Lines"},
+    "UNCHOSEN": forms.UNCHOSEN,
+    "FILE_FIELDS": forms.FILE_FIELDS,
+    "PREDICTION_FIELDS": forms.PREDICTION_FIELDS,
+}
+blueprint.record_once(lambda state: state.app.jinja_env.globals.update(_CONSTANTS))
 
 
 @blueprint.after_request

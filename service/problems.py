@@ -41,7 +41,7 @@ def register(app: Flask) -> None:
 
 
 def _reply(error: Exception) -> Response:
-    problem = _as_problem(error)
+    problem = as_problem(error)
     if _is_for_a_person():
         response = Response(render_template("problem.html", problem=problem), problem.status)
     else:
@@ -63,7 +63,7 @@ def _is_for_a_person() -> bool:
     return not is_api or "Upgrade-Insecure-Requests" in request.headers
 
 
-def _as_problem(error: Exception) -> Refusal:
+def as_problem(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, ValidationError):

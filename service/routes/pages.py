@@ -10,10 +10,13 @@ from typing import Any
 from flask import (
     Blueprint,
     Response,
+    redirect,
     render_template,
     request,
     send_from_directory,
+    url_for,
 )
+from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from pente import text
@@ -22,16 +25,20 @@ from pente.media import TABLE_TYPES
 from pente.model.jobs import STATUSES
 from pente.model.refusals import Refusal
 from pente.results.documents import job_document
-from service import context
-from service.pages import batches, descents, fits, forms, replay, wording
+from service import context, problems
+from service.pages import batches, descents, fits, forms, replay, starting, wording
+from service.routes.datasets import dataset_document, dataset_page
 from service.routes.jobs import job_page
 from service.schemas import requests
 from service.schemas.base import Query
+from service.schemas.datasets import DatasetSearch
 
 blueprint = Blueprint("pages", __name__)
 _page = partial(blueprint.get, strict_slashes=False)
 
-_JOBS = requests.JobsQuery()
+_JOBS, _DATASETS = requests.JobsQuery(), DatasetSearch()
+_QUICK_SECONDS = 1  # a job that ends this soon opens with its result
+_MAX_FORM_BYTES = 500_000
 _REFERENCE_FILES = str(files("flask_swagger_ui") / "dist")
 _STYLES = Markup((files("service.pages") / "static/pente.css").read_text("utf-8"))
 
@@ -111,6 +118,54 @@ def compare() -> str:
         standardising=comparisons.STANDARDISING,
         drawn=drawn,
         no_contours=drawn and descents.why_no_contours(drawn),
+    )
+
+
+@_page("/datasets")
+def datasets() -> str:
+    query = _known(_DATASETS)
+    return render_template("datasets.html", page=dataset_page(query), query=query)
+
+
+@_page("/new")
+def new() -> str:
+    if "job" in request.args:
+        spec = context.own_job(request.args["job"]).spec
+        if spec.dataset is None:
+            raise Refusal(409, "Only a job on a stored dataset can be run again.")
+        return _fit_form(spec.dataset, starting.choices_of(spec), {})
+    if "dataset" in request.args:
+        return _fit_form(request.args["dataset"], None, {})
+    return render_template("upload.html")
+
+
+@blueprint.post("/new")
+def start() -> ResponseReturnValue:
+    request.max_content_length = _MAX_FORM_BYTES
+    dataset_id, typed = request.args.get("dataset", ""), forms.read(request.form)
+    try:
+        started = starting.start(dataset_id, typed)
+    except starting.REFUSALS as error:
+        problem = problems.as_problem(error)
+        return _fit_form(dataset_id, typed, forms.refusals(problem)), problem.status
+    context.waited_for(started[-1], _QUICK_SECONDS)
+    if len(started) > 1:
+        return redirect(url_for(".compare", job=[run.id for run in started]), 303)
+    return redirect(url_for(".job", id=started[0].id), 303)
+
+
+def _fit_form(dataset_id: str, typed: forms.Typed | None, refusals: dict[str, str]) -> str:
+    dataset = context.own_dataset(dataset_id)
+    if typed is None:
+        pair = {"x": dataset.names[0], "y": dataset.names[1]} if len(dataset.names) == 2 else {}
+        typed = forms.written({"label": dataset.label, **pair})
+    return render_template(
+        "new.html",
+        dataset=dataset_document(dataset),
+        cells=starting.first_rows(dataset),
+        sections=forms.sections(),
+        typed=typed,
+        refusals=refusals,
     )
 
 

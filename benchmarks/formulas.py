@@ -109,7 +109,27 @@ def clustered(link, height=1_000_000, rounds=5):
     return race(work, ours, "pyfixest `feols`", (absorbed, is_near), 1, 2, rounds=rounds)
 
 
+def arrays(server, height=1_000_000, width=20, rounds=5):
+    """The client writes arrays as Parquet itself, which should cost a caller nothing more."""
+    x = np.random.default_rng(0).normal(size=(height, width))
+    y, file = x.sum(axis=1) + x[:, 0] ** 2, server.folder / "arrays.parquet"
+    with server.client() as client:
+
+        def by_file():
+            pl.DataFrame(x).with_columns(y=y).write_parquet(file, compression="snappy")
+            return client.fit_file(file, x="*", y="y")
+
+        def is_right(job):
+            client.delete(job)
+            return job["result"]["usable"] and near(1, 0.01)(job["result"]["coefficients"])
+
+        ours, theirs = (lambda: client.fit(x, y), is_right), (by_file, is_right)
+        work = f"`Client.fit` on arrays of {height:,} x {width}"
+        return race(work, ours, "writing their Parquet file for Pente", theirs, 1, 1, rounds=rounds)
+
+
 def rows():
     with Server() as server:
         yield elasticities(Link(server.port))
         yield clustered(Link(server.port))
+        yield arrays(server)

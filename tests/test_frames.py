@@ -211,7 +211,7 @@ def test_a_large_array_goes_as_parquet_and_gives_the_same_fit(client, kind):
     x, y[5] = x.astype(kind), np.nan
     options = {"feature_names": [*"abc"], "initial_coefficients": np.ones(3), "l2": 1e-7}
     body = bodies.for_fit(x, y, None, options)
-    assert body.media_type == PARQUET and len(body.content) < 1.05 * 8 * (x.size + y.size)
+    assert body.media_type == PARQUET and body.content.length < 1.05 * 8 * (x.size + y.size)
     expected = client.fit(x.tolist(), y.tolist(), **options)["result"]
     assert client.fit(x, y, **options)["result"] == expected
     with pytest.raises(ApiError, match="same length"):

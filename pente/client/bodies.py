@@ -130,6 +130,7 @@ def _file(table: tables.Table, options: Document) -> Body:
     query = plain | given | {"feature_names": None, "x": "*"} | table.roles
     decimal = options.get("decimal") or ("," if options.get("thousands") == "." else ".")
     if library := writers.parquet_library():
-        return Body(writers.to_parquet(table.columns, library, decimal), PARQUET, query)
+        file = writers.to_parquet(table.columns, library, decimal)
+        return Body(FileContent(file), PARQUET, query)
     layout = {"delimiter": ",", "header": True}
     return Body(writers.to_csv(table.columns, decimal), CSV, query | layout)

@@ -1,5 +1,6 @@
 """One dataset as a caller gives it: lists, arrays and frames, in any mixture."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,6 +9,7 @@ from pente.client.frames import Frame, wrap
 from pente.errors import PenteError
 
 _SMALL_VALUES = 2**16  # up to here, JSON costs less than writing a file
+_CACHED_ROWS = 2048
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +110,9 @@ def _columns(part: Any, may_have_rows: bool) -> list[Any]:
     if isinstance(part, Frame):
         return list(part.table.iter_columns())
     if _is_array(part) and part.dtype.kind != "O":
-        return [part] if part.ndim == 1 else list(part.T) * (part.ndim == 2 and may_have_rows)
+        if part.ndim == 2 and may_have_rows:
+            return list(_transposed(part))
+        return [part] * (part.ndim == 1)
     values = _as_list(part)
     if values is None:
         return []
@@ -120,6 +124,16 @@ def _columns(part: Any, may_have_rows: bool) -> list[Any]:
         return [values]
     is_regular = may_have_rows and len(widths) == 1
     return [list(column) for column in zip(*rows, strict=True)] if is_regular else []
+
+
+def _transposed(rows: Any) -> Any:
+    """Each column in one run. Copied one by one, they would each be a pass over all the rows."""
+    if rows.flags.f_contiguous:
+        return rows.T
+    columns = sys.modules["numpy"].empty(rows.shape[::-1], rows.dtype)
+    for start in range(0, len(rows), _CACHED_ROWS):
+        columns[:, start : start + _CACHED_ROWS] = rows[start : start + _CACHED_ROWS].T
+    return columns
 
 
 def _as_list(value: Any) -> Any:

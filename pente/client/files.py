@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
+from pente.client.memory_file import MemoryFile
 from pente.errors import PenteError
 from pente.media import CSV, TABLE_TYPES
 
@@ -18,7 +19,7 @@ OnProgress = Callable[[int, int], object]
 class FileContent:
     """A file up to the length that it had when opened. urllib3 rewinds it by `seek`."""
 
-    def __init__(self, file: IO[bytes], on_progress: OnProgress | None) -> None:
+    def __init__(self, file: IO[bytes] | MemoryFile, on_progress: OnProgress | None = None) -> None:
         self._file, self._on_progress = file, on_progress
         self.length, self.seek, self.tell = file.seek(0, os.SEEK_END), file.seek, file.tell
         file.seek(0)

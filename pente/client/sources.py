@@ -1,6 +1,5 @@
 """A whole table as a request's body: a path, a stored dataset, a frame, or plain `data`."""
 
-import io
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -39,8 +38,7 @@ def body_of(
     elif (kind := whole_frames.kind_of(table)) is None:
         yield _json({"data": _plain(table)}, options)
     elif whole_frames.has_parquet(kind):
-        file = io.BytesIO(whole_frames.to_parquet(table))
-        yield Body(files.FileContent(file, on_progress), PARQUET, options)
+        yield Body(files.FileContent(whole_frames.to_parquet(table), on_progress), PARQUET, options)
     else:
         yield _json({"data": _plain(whole_frames.columns(table))}, options)
 

@@ -11,6 +11,7 @@ from typing import Any
 from pente.client import writers
 from pente.client.encoding import python_values, table_cell
 from pente.client.frames import library_of
+from pente.client.memory_file import MemoryFile
 from pente.errors import PenteError
 
 KINDS = ("pandas", "polars", "pyarrow")
@@ -64,7 +65,7 @@ def plain_cells(column: Any) -> list[Any]:
     return list(map(table_cell, column.to_pylist() if hasattr(column, "to_pylist") else column))
 
 
-def to_parquet(frame: Any) -> bytes:
+def to_parquet(frame: Any) -> MemoryFile:
     library = "polars" if kind_of(frame) == "polars" else "pyarrow"
     module = import_module(library)
     series = {name: _writable(column, module) for name, column in columns(frame).items()}

@@ -15,6 +15,7 @@ from types import NoneType
 from typing import Any
 
 from pente.client.encoding import INFINITE, Cell, cell, iso_duration, python_values
+from pente.client.memory_file import MemoryFile
 from pente.errors import PenteError
 
 # The server decodes a few row groups at a time. Statistics and dictionaries would only cost time.
@@ -27,7 +28,7 @@ def parquet_library() -> str | None:
     return min(installed, key=lambda name: name not in sys.modules, default=None)
 
 
-def to_parquet(columns: dict[str, Any], library: str, decimal: str) -> bytes:
+def to_parquet(columns: dict[str, Any], library: str, decimal: str) -> MemoryFile:
     import narwhals
 
     # A frame is written by the library that would write its own file.
@@ -50,15 +51,15 @@ def _table(series: dict[str, Any], module: Any) -> Any:
     return module.DataFrame(series) if module.__name__ == "polars" else module.table(series)
 
 
-def write_parquet(series: dict[str, Any], module: Any) -> bytes:
+def write_parquet(series: dict[str, Any], module: Any) -> MemoryFile:
     """`module` is Polars or Arrow, and the series are its own."""
-    table, file = _table(series, module), io.BytesIO()
+    table, file = _table(series, module), MemoryFile()
     if module.__name__ == "polars":
         table.write_parquet(file, statistics=False, **_LAYOUT)
     else:
         write = import_module("pyarrow.parquet").write_table
         write(table, file, write_statistics=False, use_dictionary=False, **_LAYOUT)
-    return file.getvalue()
+    return file
 
 
 def _has_infinity(series: Any) -> bool:

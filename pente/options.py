@@ -12,7 +12,12 @@ from typing import Any, TypeVar, get_args, get_origin
 METHODS = ("gradient_descent", "sequential", "momentum", "line_search", "conjugate_gradient")
 FIXED_STEP_METHODS = METHODS[:3]
 STANDARD_ERRORS = ("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cluster")
+OBJECTIVES = ("squared", "huber")
+PENALTY_UNITS = ("data", "sd")
 MAX_COLUMNS = 500
+MAX_ITERATIONS = 10**12
+# Each fold has a square of sums, whose side is the coefficients, the intercept and y.
+MAX_FOLDS, MAX_FOLDS_BY_COLUMNS = 1000, 10_080
 MAX_HISTORY = 1000
 
 _Default = TypeVar("_Default")
@@ -79,7 +84,10 @@ class Options:
         True, "Descend on centred, scaled features. True unless `learning_rate` is given."
     )
     max_iterations: int = option(
-        100_000, "The most steps to take; {default:,} by default.", at_least=0, at_most=10**12
+        100_000,
+        "The most steps to take; {default:,} by default.",
+        at_least=0,
+        at_most=MAX_ITERATIONS,
     )
     tolerance: float | None = option(
         None, "Stop at this gradient norm. By default the rule is free of scale.", at_least=0
@@ -95,7 +103,35 @@ class Options:
     )
     initial_intercept: float = option(0.0, "Where to start, in your units; else zero.")
     fit_intercept: bool = option(True, "False holds the intercept at 0.")
-    l2: float = option(0.0, "The ridge penalty; {default:g} by default.", at_least=0)
+    l1: float | str = option(
+        0.0, "The lasso penalty, or `auto` to cross-validate it.", at_least=0, choices=("auto",)
+    )
+    l2: float | str = option(
+        0.0, "The ridge penalty, or `auto` to cross-validate it.", at_least=0, choices=("auto",)
+    )
+    folds: int = option(
+        5, "For a penalty that is `auto`; {default} by default.", at_least=2, at_most=MAX_FOLDS
+    )
+    penalty_units: str = option(
+        "data",
+        "`sd` penalises each coefficient times its feature's standard deviation. By default "
+        "`data`, or `sd` with `auto`.",
+        choices=PENALTY_UNITS,
+    )
+    bounds: list[str] | None = option(
+        None,
+        "Limits on coefficients, such as `price <= 0`. `*` is all but the intercept.",
+        placeholder="BOUND",
+    )
+    objective: str = option(
+        "squared", "`huber` resists outliers in y; else `{default}`.", choices=OBJECTIVES
+    )
+    huber_threshold: float = option(
+        1.35,
+        "The residual, over the scale, at which `huber` turns linear; {default} by default.",
+        above=1,
+        at_most=1e6,
+    )
     degree: int = option(
         1, "Fit powers 1 to this of each feature.", at_least=1, at_most=MAX_COLUMNS
     )
@@ -109,7 +145,8 @@ class Options:
     )
     standard_errors: str = option(
         "classical",
-        "How to estimate them. By default `classical`, or `cluster` given a cluster column.",
+        "How to estimate them. By default `classical`, `hc3` for `huber`, or `cluster` given a "
+        "cluster column.",
         choices=STANDARD_ERRORS,
     )
     hac_lags: int | None = option(
@@ -122,6 +159,11 @@ class Options:
         below=1,
         is_column=True,
     )
+
+    @property
+    def searches(self) -> bool:
+        """Whether a penalty is to be chosen by cross-validation."""
+        return "auto" in (self.l1, self.l2)
 
 
 @dataclass(frozen=True)

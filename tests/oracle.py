@@ -100,3 +100,36 @@ def correct_digits(values, certified):
     values, certified = np.array(values, float), np.array(certified, float)
     error = np.abs(values - certified) / np.where(certified == 0, 1, np.abs(certified))
     return float(-np.log10(max(error.max(), 1e-15)))
+
+
+def solve_with_kinks(guess, limits, x, y, weights=None, l1=0, l2=0, fit_intercept=True):
+    """The minimum under a lasso and bounds, if it has the guess's signs and kinks; else None.
+
+    The coefficients that the guess leaves free are solved for, and every condition is then checked.
+    """
+    sums, total_weight = _normal_equations(x, y, weights, fit_intercept, 1)
+    count, slopes = len(guess), len(guess) - fit_intercept
+    pulls = [Fraction(l1) * total_weight / 2 * (j < slopes) for j in range(count)]
+    for j in range(slopes):
+        sums[j][j] += Fraction(l2) * total_weight
+    held = [j for j in range(count) if guess[j] in limits[j] or (guess[j] == 0 and pulls[j])]
+    free = [j for j in range(count) if j not in held]
+    solution, signs = list(map(Fraction, guess)), [(v > 0) - (v < 0) for v in guess]
+    system = [
+        [sums[i][j] for j in free]
+        + [sums[i][-1] - signs[i] * pulls[i] - sum(sums[i][j] * solution[j] for j in held)]
+        for i in free
+    ]
+    system.append([Fraction(0)] * (len(free) + 1))
+    if _sweep(system):
+        return None
+    for j, row in zip(free, system, strict=False):
+        solution[j] = row[-1]
+    for j, value in enumerate(solution):
+        (lowest, highest), pull = limits[j], pulls[j]
+        downhill = sums[j][-1] - sum(a * b for a, b in zip(sums[j], solution, strict=False))
+        gains_up = value < highest and downhill > (pull if value >= 0 else -pull)
+        gains_down = value > lowest and downhill < (pull if value > 0 else -pull)
+        if gains_up or gains_down or not lowest <= value <= highest:
+            return None
+    return solution

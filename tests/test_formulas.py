@@ -307,7 +307,7 @@ def test_mauna_loa(api, reference):
 
 def test_an_item_whose_levels_are_all_numbers_sorts_them_by_value(api):
     frame = pd.concat([sales().assign(sku="a"), sales(1).assign(sku="b")], ignore_index=True)
-    frame["size"] = [*np.resize(["1", "2", "10", "30"], ROWS), *np.resize(["2", "10", "XL"], ROWS)]
+    frame["size"] = [*np.resize(["2", "10", "30"], ROWS), *np.resize(["2", "10", "XL"], ROWS)]
     formula = "units ~ C(size) * C(promo)"
     batch = api.run("/v1/batches", data=as_columns(frame), formula=formula, group_by="sku")
     for item in api.items(batch):
@@ -344,3 +344,15 @@ def test_a_rare_level_of_a_long_column_is_found(api):
     frame = pl.DataFrame({"y": np.arange(70_000) % 5, "g": ["a", "b"] * 34_999 + [None, "c"]})
     result = api.upload(frame.write_csv(), formula="y ~ C(g)").json["result"]
     assert (result["feature_names"], result["rows_dropped"]) == (["g[b]", "g[c]"], 1)
+
+
+def test_powers_may_come_in_any_order_with_no_intercept(api):
+    a = np.arange(1.0, 6)
+    result = api.fit(data={"a": list(a), "y": list(3 * a**2 + a)}, formula="y ~ 0 + a^2 + a")
+    assert result["exact"]["coefficients"] == approx([3, 1], rel=1e-14)
+
+
+def test_one_cluster_gives_no_standard_errors_and_says_so(api):
+    result = fit(api, "units ~ price", sales().assign(firm="A"), cluster="firm")
+    [warning] = result["warnings"]
+    assert (warning["code"], "one cluster" in warning["message"]) == ("no_degrees_of_freedom", True)

@@ -66,8 +66,10 @@ class Input:
 
     @property
     def baseline_code(self) -> int:
-        levels = self.levels or ()
-        return levels.index(self.baseline) if self.baseline in levels else 0
+        """The level that has no column, or -1 if each is some dataset's to have."""
+        if self.levels and self.baseline in self.levels:
+            return self.levels.index(self.baseline)
+        return -1 if self.ranks else 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,12 +132,7 @@ class Design:
 
     def width(self, factors: Product) -> int:
         """How many columns a product gives, found without making them."""
-        categories = ((self.inputs[f.source].levels, f.is_contrast) for f in factors)
-        return math.prod(
-            max(len(levels) - is_contrast, 0)
-            for levels, is_contrast in categories
-            if levels is not None
-        )
+        return math.prod(len(self._parts(factor)) for factor in factors)
 
     def in_own_order(self, held: list[int], baselines: list[float]) -> list[int]:
         """The columns that a dataset holds, with its levels by value if it has only numbers."""
@@ -165,7 +162,7 @@ class Design:
     def _terms(self) -> Terms:
         columns = [parts for factors in self.products for parts in self._columns(factors)]
         categories = [
-            Category(source, len(entry.levels), entry.baseline_code)
+            Category(source, len(entry.levels), entry.baseline_code, entry.ranks)
             for source, entry in enumerate(self.inputs)
             if entry.levels is not None
         ]

@@ -13,7 +13,7 @@ from pente.model.layout import Code, Record, field_dtype, fields_of
 
 RESULT = "result"
 EXACT, COMPARISON, STATISTICS, DESCENT = "exact", "comparison", "statistics", "descent"
-HOLDOUT = "holdout"
+HOLDOUT, PENALTY = "holdout", "penalty"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +25,8 @@ class Shown:
     name: str | None = None  # in that section, if it differs
     # Whether `results.inference` works it out on reading. Otherwise the kernels store it.
     derived: bool = False
+    is_count: bool = False  # a float that is shown as a whole number, where it is one
+    if_asked: str | None = None  # the results table has it only if this option was set
 
 
 class Summary(Record):
@@ -73,12 +75,20 @@ class Summary(Record):
     lambda_min: Annotated[float, Shown(DESCENT, "Its smallest eigenvalue that is not zero.")]
     condition_number: Annotated[float, Shown(DESCENT)]
     estimated_iterations: Annotated[
-        float, Shown(DESCENT, "Steps that a fixed-step run needs to converge.")
+        float, Shown(DESCENT, "Steps that a fixed-step run needs to converge.", is_count=True)
     ]
 
     log_likelihood: Annotated[float, Shown(STATISTICS)]
     aic: Annotated[float, Shown(STATISTICS, derived=True)]
     bic: Annotated[float, Shown(STATISTICS, derived=True)]
+
+    scale: Annotated[float, Shown(STATISTICS, "Huber's sigma.", if_asked="objective")]
+    outliers: Annotated[
+        float,
+        Shown(STATISTICS, "Rows beyond Huber's threshold.", is_count=True, if_asked="objective"),
+    ]
+    l1: Annotated[float, Shown(PENALTY, "As given, or as chosen.", if_asked="l1")]
+    l2: Annotated[float, Shown(PENALTY, "As given, or as chosen.", if_asked="l2")]
 
     holdout_rows: Annotated[int, Shown(HOLDOUT, "Held-out rows that have a prediction.", "rows")]
     holdout_rmse: Annotated[float, Shown(HOLDOUT, "In y's own units.", "rmse")]
@@ -88,8 +98,15 @@ class Summary(Record):
         float, Shown(HOLDOUT, "The share within their prediction intervals.", "coverage")
     ]
 
+    nullity: int  # how many ways there are to move between equally good solutions
+    free_parameters: int  # independent ones that no lasso or bound holds
+    is_held: bool  # whether any is held, or a lasso pulls on them
     test_freedom: int  # the degrees of freedom of tests and intervals
     robust_f: float  # the F statistic by robust errors
+    # The learning rate that a fixed-step method would choose, and the steps that it would need.
+    best_rate: float
+    best_iterations: float
+    off_centre: float  # how many standard deviations the features' mean is from zero
     noise: float  # the standard error of a mean of the rows, in the model's scale
     unresolved: bool  # the rows differ too much in size or weight for the arithmetic
     relabelled: bool  # the descent claimed to have converged, and the comparison overruled it

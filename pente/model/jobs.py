@@ -7,7 +7,7 @@ import numpy as np
 
 from pente.model.design import Design, from_json, polynomial
 from pente.model.layout import Records
-from pente.model.records import TILE, model_dtype, result_dtype
+from pente.model.records import TILE, history_width, model_dtype, result_dtype
 from pente.model.terms import Terms
 from pente.options import Options
 
@@ -70,9 +70,15 @@ class Spec:
         return self.options.standard_errors == "cluster"
 
     @property
+    def has_path(self) -> bool:
+        """Whether the model keeps the solution at each penalty that was tried."""
+        return self.kind == "fit" and self.options.searches
+
+    @property
     def model_width(self) -> int:
-        """Room for each input or each column, and for y."""
-        return max(self.parameters, len(self.features)) + 1
+        """Room for each input or each column, and for y; and for a row of any path."""
+        for_path = history_width(self.columns) * self.has_path
+        return max(self.parameters + 1, len(self.features) + 1, for_path)
 
     @property
     def result_dtype(self) -> np.dtype[Any]:
@@ -80,7 +86,7 @@ class Spec:
 
     @property
     def model_dtype(self) -> np.dtype[Any]:
-        return model_dtype(self.parameters, self.model_width, self.is_robust)
+        return model_dtype(self.parameters, self.model_width, self.is_robust, self.has_path)
 
     @property
     def column_names(self) -> list[str]:

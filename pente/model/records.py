@@ -29,8 +29,9 @@ AGREEMENT = 1e-6
 # The rows of a result's `estimates`. Each holds the coefficients in the user's units, then the
 # intercept.
 ESTIMATES = ("descent", "exact", "standard_error", "standing", "vif")
-# A coefficient's standing: whether equally good solutions differ in it, or the dataset lacks it.
-DETERMINED, UNDETERMINED, ABSENT = 0.0, 1.0, -1.0
+# A coefficient's standing: whether equally good solutions differ in it, it rests on a bound, or
+# the dataset lacks it.
+DETERMINED, UNDETERMINED, AT_BOUND, ABSENT = 0.0, 1.0, 2.0, -1.0
 
 # The rows of a model, which predictions are made from. The first are indexed by input: the
 # features, then y. The rest are indexed by column: the intercept's (if any), the coefficients',
@@ -48,6 +49,9 @@ MODEL_ROWS = (
 
 # A history row is iteration, loss and gradient norm, then the coefficients and the intercept.
 HISTORY_HEAD = 3
+# A single fit whose penalty was chosen has a `path` at the end of its model. Each row is a penalty,
+# its held-out error and that error's standard error, then the coefficients and the intercept.
+PATH_LENGTH = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +77,11 @@ def result_dtype(columns: int, categories: int) -> np.dtype[Any]:
 
 
 @cache
-def model_dtype(parameters: int, width: int, is_robust: bool) -> np.dtype[Any]:
-    rows = [(name, "<f8", (width,)) for name in MODEL_ROWS]
+def model_dtype(parameters: int, width: int, is_robust: bool, has_path: bool) -> np.dtype[Any]:
+    rows: list[Any] = [(name, "<f8", (width,)) for name in MODEL_ROWS]
     squares = ("directions", "robust")[: 1 + is_robust]
-    return np.dtype([*rows, *((name, "<f8", (parameters, width)) for name in squares)])
+    rows += [(name, "<f8", (parameters, width)) for name in squares]
+    return np.dtype(rows + [("path", "<f8", (PATH_LENGTH, width))] * has_path)
 
 
 def history_width(columns: int) -> int:

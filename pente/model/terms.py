@@ -27,8 +27,10 @@ class Category:
 
     source: int
     levels: int
-    # A dataset's baseline is this level if it holds it, and else the first that it holds.
+    # A dataset's baseline is this level if it holds it (-1 is none), and else the first that it
+    # holds: by `ranks` if each of those has one, or else by code.
     baseline: int = 0
+    ranks: Sequence[int] = ()  # each level's place by value, or -1 if it is no number
 
 
 @dataclass(frozen=True, eq=False)

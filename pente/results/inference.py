@@ -11,6 +11,7 @@ from pente.model.jobs import Spec
 from pente.model.layout import Floats, Integers, Records
 
 Figures = dict[str, np.ndarray[Any, Any]]
+Fit = dict[str, Any]  # one dataset's figures, `warnings`, `undetermined` and `undefined`
 
 _STORED = SUMMARY.names or ()
 
@@ -20,16 +21,16 @@ def figures(results: Records, rows_dropped: Sequence[int] | Integers, spec: Spec
     summaries, options = results["summary"], spec.options
     values = {name: summaries[name] for name in _STORED}
     rows, rank, unexplained = values["rows"], values["rank"], values["unexplained"]
-    freedom, slopes = rows - rank, rank - options.fit_intercept
+    freedom, slopes = rows - values["free_parameters"], rank - options.fit_intercept
     with np.errstate(all="ignore"):
         if_free = np.where(freedom > 0, freedom, np.nan)
-        tested = np.where((slopes > 0) & (options.l2 == 0), slopes, np.nan)
+        tested = np.where((slopes > 0) & (values["l2"] == 0) & ~values["is_held"], slopes, np.nan)
         f_statistic = (1 - unexplained) / unexplained * if_free / tested
         f_statistic = values["robust_f"] if spec.is_robust else f_statistic
         deviance = -2 * values["log_likelihood"]
         return values | {
             "rows_dropped": np.array(rows_dropped, np.int64),
-            "unique": rank == values["parameters"],
+            "unique": values["nullity"] == 0,
             "degrees_of_freedom": np.maximum(freedom, 0),
             "r_squared": 1 - unexplained,
             "adjusted_r_squared": 1 - unexplained * (rows - options.fit_intercept) / if_free,

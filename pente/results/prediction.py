@@ -195,7 +195,10 @@ def _forecast(
     exact, row_sd = determined("exact"), summaries["residual_sd"][:, None] / np.sqrt(weights)
     error = classical_error = spread * summaries["noise"][:, None] / y_scale
     if spec.is_robust:
-        error = _lengths(models["robust"][:, :, : spec.parameters] @ z.high) / y_scale
+        # Under Huber's objective a wild y can make the root so small that its squares underflow.
+        root = models["robust"][:, :, : spec.parameters]
+        size = np.abs(root).max(axis=(1, 2), keepdims=True, initial=1e-300)
+        error = _lengths(root / size @ z.high) * size[:, 0] / y_scale
 
     def interval(error: Floats) -> Floats:
         return np.stack([exact - reach[:, None] * error, exact + reach[:, None] * error], axis=-1)

@@ -79,7 +79,7 @@ def notes(spec: Spec, result: Document | None = None) -> list[str]:
     if spec.weighted:
         by = f' by "{spec.weights}"' if spec.weights else ""
         said.append(f"Rows are weighted{by}, so the fit keeps closer to the heavier ones.")
-    if options.l2:
+    if options.l2 and not isinstance(options.l2, str):
         said.append(
             f"A ridge penalty (`l2` = {number(options.l2)}) pulls the coefficients towards 0, so "
             "the fit is flatter than its points and has no standard errors. The loss includes it."

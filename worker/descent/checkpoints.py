@@ -12,14 +12,19 @@ import numpy as np
 from pente.model.layout import Records
 from worker.descent.fields import SIDE
 from worker.descent.jit import DIGEST
-from worker.descent.request import CONJUGATE_GRADIENT
+from worker.descent.request import CONJUGATE_GRADIENT, HUBER
 from worker.descent.state import (
     DESCEND,
     GRAM,
+    HUBER_DESCENT,
+    HUBER_EXACT,
+    HUBER_FINAL,
     RANGES,
     REANCHOR,
     REFINE,
+    REPORT,
     SCORES,
+    SEARCH,
     START,
     TRIANGLE,
     VERIFY,
@@ -28,12 +33,13 @@ from worker.descent.state import (
 _TAG = b"pente" + DIGEST
 _SUMS: dict[int, tuple[str, ...]] = {
     RANGES: ("ranges",),
-    GRAM: ("reduction",),
-    TRIANGLE: ("reduction",),
     REFINE: ("residuals", "diagnostics"),
     VERIFY: ("misfits",),
-    SCORES: ("scores",),
     REANCHOR: ("residuals",),
+    HUBER_EXACT: ("residuals", "clipped", "reduction"),
+    HUBER_DESCENT: ("residuals", "clipped", "reduction"),
+    HUBER_FINAL: ("residuals", "clipped", "reduction", "diagnostics"),
+    SCORES: ("scores",),
 }
 
 
@@ -72,10 +78,18 @@ def _unpack(parts: Iterator[Records], packed: bytes) -> bool:
     return True
 
 
+def _names_of_sums(memory: Records) -> list[str]:
+    """The parts of `Sums` that the current stage adds to."""
+    stage, request = memory["progress"]["stage"][0], memory["request"][0]
+    names = list(_SUMS.get(stage, ()))
+    if stage in (GRAM, TRIANGLE):
+        names += ["folds" if request["folds"] else "reduction"]
+        names += ["spreads"] * bool(stage == GRAM and request["needs_spreads"])
+    return names + ["crowds"] * bool(stage == REFINE and memory["exact"]["passes"][0] == 0)
+
+
 def _sums_of_pass(memory: Records, side: int, which: str) -> Iterator[Records]:
-    stage = memory["progress"]["stage"][0]
-    is_first_refinement = stage == REFINE and memory["exact"]["passes"][0] == 0
-    for name in _SUMS.get(stage, ()) + ("crowds",) * bool(is_first_refinement):
+    for name in _names_of_sums(memory):
         yield from _fields(memory[which][name], side)
 
 
@@ -91,24 +105,31 @@ def _lasting_parts(memory: Records, side: int) -> Iterator[Records]:
 
 
 def _findings(memory: Records, side: int) -> Iterator[Records]:
-    progress = memory["progress"][0]
-    stage = progress["stage"]
-    in_use = _SUMS.get(stage, ()) if progress["cursor"] > 0 else ()
-    yield from _fields(memory["total"], side, {"reduction", "scores"}.difference(in_use))
+    progress, request = memory["progress"][0], memory["request"][0]
+    stage, is_huber = progress["stage"], request["objective"] == HUBER
+    bulky = {"reduction", "folds", "scores"}
+    if stage == SEARCH or progress["cursor"] > 0 and stage not in (DESCEND, REPORT):
+        bulky -= {"reduction", "folds"} if stage == SEARCH else set(_names_of_sums(memory))
+    yield from _fields(memory["total"], side, bulky)
     if stage == RANGES:
         return
-    for name in ("scaling", "penalty"):
-        yield from _fields(memory[name], side)
+    yield from _fields(memory["scaling"], side)
     if stage in (GRAM, TRIANGLE):
         return
-    for name in ("probe", "factor", "yardsticks", "exact", "intervals"):
+    names = ["penalty", "probe", "factor", "yardsticks", "exact", "outlier", "intervals"]
+    names += ["search"] * bool(request["folds"])
+    names += ["active"] * bool(request["l1"] != 0 or request["has_bounds"])
+    for name in names:
         yield from _fields(memory[name], side)
+    if is_huber:
+        yield from _fields(memory["newton"], side, ["factor"])
     if memory["has_sandwich"][0]:
         yield from _fields(memory["sandwich"], side, ["root" if stage == SCORES else "meat"])
-    if stage in (REANCHOR, DESCEND):
-        factor = memory["factor"][0]
-        unused = ["span"] * bool(factor["rank"] == factor["parameters"])
-        unused += ["conjugate"] * bool(memory["request"]["method"][0] != CONJUGATE_GRADIENT)
+    if stage >= DESCEND:
+        factor, is_over = memory["factor"][0], is_huber or stage > REANCHOR
+        unused = ["basis"] * bool(is_over)
+        unused += ["span"] * bool(is_over or factor["rank"] == factor["parameters"])
+        unused += ["conjugate"] * bool(is_over or request["method"] != CONJUGATE_GRADIENT)
         yield from _fields(memory["descent"], side, unused)
 
 
@@ -121,5 +142,7 @@ def _fields(record: Records, side: int, skipped: Container[str] = ()) -> Iterato
             yield from _fields(field, side, skipped)
         elif name == "table":
             yield field[:, : record["table_size"][0]]
+        elif name == "stack":
+            yield field[:, : record["stack_rows"][0], :side]
         else:
             yield field[tuple(slice(side if size == SIDE else None) for size in field.shape)]

@@ -33,7 +33,7 @@ def measure(
     scratch: Scratch,
 ) -> float:
     """Write both relative errors and whether they agree, and return the gap in the loss."""
-    count, is_unique = factor.parameters, factor.rank == factor.parameters
+    count, is_unique = factor.parameters, factor.nullity == 0
     difference, reduced, change_of_fit = scratch.point, scratch.other_point, scratch.vector
     copy_point(difference, found, count)
     add_point(difference, -1.0, exact, count)
@@ -44,16 +44,34 @@ def measure(
     slopes = math.sqrt(distance) / max(math.sqrt(size), yardsticks.y_size)
     summary.coefficient_error = slopes if is_unique else math.nan
 
-    factors.reduce(reduced, factor, difference)
+    if penalty.has_kinks:
+        copy_point(reduced, difference, count)
+    else:
+        factors.reduce(reduced, factor, difference)
     multiply(change_of_fit, factor.r, reduced.high, factor.rank, count)
     gap = dot(change_of_fit, change_of_fit, factor.rank)
-    apart = math.sqrt(abs(gap - penalties.value(penalty, reduced, count)))
+    apart = math.sqrt(abs(gap - penalties.ridge_value(penalty, reduced, count)))
     apart -= EPSILON * math.sqrt(yardsticks.y_mean_square)
     summary.prediction_error = 0.0 if apart < 0 else apart / yardsticks.y_size
     summary.agrees = summary.prediction_error <= AGREEMENT and (
         slopes <= AGREEMENT or not is_unique
     )
     return gap
+
+
+@kernel
+def gap_at_kinks(
+    found: Point, exact: Point, downhill: Floats, penalty: Penalty, count: int
+) -> float:
+    """What leaving the exact solution's kinks and signs adds to the loss, beyond the quadratic."""
+    gap = 0.0
+    for j in range(count):
+        if penalties.is_at_kink(penalty, exact, j):
+            gap -= 2 * downhill[j] * (found.high[j] - exact.high[j])
+        gap += penalty.lasso[j] * (
+            abs(found.high[j]) - penalties.sign(exact.high[j]) * found.high[j]
+        )
+    return abs(gap)
 
 
 @kernel

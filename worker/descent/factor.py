@@ -4,7 +4,7 @@ import math
 
 from pente.model.layout import Floats, Record
 from worker.descent.fields import Indices, Marks, Matrix, Point, Vector
-from worker.descent.jit import inlined, kernel
+from worker.descent.jit import inlined, kernel, spliced
 from worker.descent.linalg.arithmetic import (
     EPSILON,
     add_entry,
@@ -29,6 +29,8 @@ class Factor(Record):
 
     parameters: int
     rank: int
+    nullity: int  # how many directions leave the objective as it is
+    is_from_triangle: bool
     total_weight: float
     r: Matrix  # rank x parameters
     target: Vector
@@ -60,12 +62,26 @@ def _noise(factor: Factor, scaling: Scaling, column: int) -> float:
 
 
 @kernel
-def from_gram(factor: Factor, gram: Reduction, scaling: Scaling, penalty: Penalty) -> float:
+def factorise(
+    factor: Factor, reduction: Reduction, scaling: Scaling, penalty: Penalty, scratch: Scratch
+) -> float:
+    """Return by what factor rounding errors were amplified, beyond those of QR itself."""
+    factor.is_from_triangle, inflation = reduction.is_triangle, 1.0
+    if reduction.is_triangle:
+        _from_triangle(factor, reduction, scaling, penalty, scratch)
+    else:
+        inflation = _from_gram(factor, reduction, scaling, penalty)
+    factor.nullity = factor.parameters - factor.rank
+    return inflation
+
+
+@spliced
+def _from_gram(factor: Factor, gram: Reduction, scaling: Scaling, penalty: Penalty) -> float:
     """Take Cholesky's factor, and return the largest variance inflation of any column.
 
     The factor loses as many digits as that number has. If it is infinite, there is no factor.
     """
-    count, weight = scaling.parameters, gram.total_weight
+    count, weight = gram.size - 1, gram.total_weight
     factor.parameters, factor.rank, factor.total_weight = count, count, weight
     for j in range(count + 1):
         factor.mean[j] = gram.matrix[0, j] / weight if scaling.first_slope and j else 0.0
@@ -107,12 +123,12 @@ def _invert(factor: Factor) -> None:
             column[i] = -dot(factor.r[i][i + 1 :], column[i + 1 :], k - i) / factor.r[i, i]
 
 
-@kernel
-def from_triangle(
+@spliced
+def _from_triangle(
     factor: Factor, triangle: Reduction, scaling: Scaling, penalty: Penalty, scratch: Scratch
 ) -> None:
     """Keep the columns that stand clear of rounding, and express the rest by them."""
-    count, first, columns = scaling.parameters, scaling.first_slope, scratch.matrix
+    count, first, columns = triangle.size - 1, scaling.first_slope, scratch.matrix
     factor.parameters, factor.total_weight = count, triangle.total_weight
     for j in range(count + 1):
         assign(columns[j], 1 / math.sqrt(triangle.total_weight), triangle.matrix[j], count + 1)

@@ -9,9 +9,9 @@ from typing import Annotated
 import numpy as np
 
 from pente.model.layout import Flags, Floats, Integers, Record
-from pente.model.records import TILE
+from pente.model.records import PATH_LENGTH, TILE
 from pente.model.terms import MAX_LEVELS, MAX_PARTS
-from pente.options import MAX_COLUMNS
+from pente.options import MAX_COLUMNS, MAX_FOLDS, MAX_FOLDS_BY_COLUMNS
 
 SIDE = MAX_COLUMNS + 4
 TILE_STRIDE = TILE + 8  # so that a tile's columns do not share cache sets
@@ -22,8 +22,12 @@ Indices = Annotated[Integers, np.dtype(("i8", (SIDE,)))]
 Marks = Annotated[Flags, np.dtype(("u1", (SIDE,)))]  # Numba has no array of bools in a record
 ByPart = Annotated[Integers, np.dtype(("i2", (MAX_PARTS,)))]
 ByLevel = Annotated[Flags, np.dtype(("u1", (MAX_LEVELS,)))]
+LevelRanks = Annotated[Integers, np.dtype(("i2", (MAX_LEVELS,)))]
 Matrix = Annotated[Floats, np.dtype(("f8", (SIDE, SIDE)))]
 Table = Annotated[Floats, np.dtype(("f8", (TABLE_SIZE,)))]  # used up to its record's `table_size`
+ByFold = Annotated[Floats, np.dtype(("f8", (MAX_FOLDS,)))]
+Stack = Annotated[Floats, np.dtype(("f8", (MAX_FOLDS_BY_COLUMNS, SIDE)))]  # up to its `stack_rows`
+PathRows = Annotated[Floats, np.dtype(("f8", (PATH_LENGTH, SIDE)))]
 TileColumn = Annotated[Floats, np.dtype(("f8", (TILE_STRIDE,)))]
 TileColumns = Annotated[Floats, np.dtype(("f8", (SIDE, TILE_STRIDE)))]
 

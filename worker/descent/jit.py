@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 
 from pente import options
 from pente.model import doubledouble, figures, layout, records, terms
@@ -22,6 +23,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER_FLAGS: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True}
 
+# Most loops are over a few coefficients. Unrolled, they are slower, and take longer to compile.
+binding.set_option("pente", "-unroll-runtime=false")
+
 _SOURCES = [
     *sorted(Path(__file__).parent.rglob("*.py")),
     *(Path(str(module.__file__)) for module in (doubledouble, figures, layout, records, terms)),
@@ -29,7 +33,7 @@ _SOURCES = [
 # Names the kernels' code. Numba itself checks only an entry point's own file for changes.
 DIGEST = hashlib.sha256(
     b"".join(path.read_bytes() for path in _SOURCES)
-    + repr((options.METHODS, options.MAX_COLUMNS)).encode()
+    + repr([(name, value) for name, value in vars(options).items() if name.isupper()]).encode()
 ).digest()[:8]
 
 

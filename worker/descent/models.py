@@ -1,9 +1,10 @@
 """Write what predictions are made from, in the layout of `pente.model.records`."""
 
 from pente.model.layout import Floats
-from pente.model.records import MODEL_ROWS
+from pente.model.records import HISTORY_HEAD, MODEL_ROWS, PATH_LENGTH
 from worker.descent import statistics
 from worker.descent.jit import inlined, kernel
+from worker.descent.linalg.arithmetic import assign
 from worker.descent.request import CLASSICAL
 from worker.descent.scaling import Scaling
 from worker.descent.state import State
@@ -39,15 +40,18 @@ def write(model: Floats, state: State) -> None:
         if j < count:
             model[_EXACT, slot], model[_EXACT + 1, slot] = exact.high[j], exact.low[j]
             model[_DESCENT, slot], model[_DESCENT + 1, slot] = found.high[j], found.low[j]
-    for k in range(count):
+    for k in range(factor.rank + factor.nullity):
         row, size = model[_DIRECTIONS + k], 1.0 if k < factor.rank else 1 / factor.leeway[k]
         for j in range(count):
             row[_slot(scaling, j)] = size * factor.inverse[k, j]
     if state.request.standard_errors != CLASSICAL:
         # Without a sandwich, the errors are zero or undefined.
         root = state.sandwich.root if state.has_sandwich else factor.inverse
-        size = 1.0 if state.has_sandwich else statistics.noise(state)
+        size = statistics.size_of_root(state)
         for k in range(factor.rank):
             row = model[_DIRECTIONS + scaling.first_slope + scaling.terms + k]
             for j in range(count):
                 row[_slot(scaling, j)] = size * root[k, j]
+    for place in range(PATH_LENGTH if state.request.keeps_path else 0):
+        row = model[len(model) - PATH_LENGTH + place]
+        assign(row, 1.0, state.search.path[place], HISTORY_HEAD + scaling.terms + 1)

@@ -2,7 +2,7 @@
 
 import math
 
-from pente.model.figures import Summary
+from pente.model.layout import Record
 from worker.descent.factor import Factor
 from worker.descent.jit import kernel
 from worker.descent.linalg.arithmetic import dot
@@ -15,6 +15,15 @@ from worker.descent.scaling import Scaling
 # Plain noise gives a column or a residual that is named about once in this many datasets.
 _ODDS = 1e6
 _WILD_T = 10  # standard deviations of the other rows' residuals
+
+
+class Outlier(Record):
+    """All NaN if there is none."""
+
+    row: float
+    source: float  # the input that shows it
+    value: float  # of that input
+    residual: float  # if it is the residual that is out of scale
 
 
 @kernel
@@ -45,13 +54,20 @@ def hides_rows(crowds: Crowds, scaling: Scaling, factor: Factor) -> bool:
 
 
 @kernel
-def name_in_columns(
-    summary: Summary, crowds: Crowds, scaling: Scaling, ranges: Ranges, factor: Factor
+def look_in_columns(
+    outlier: Outlier,
+    crowds: Crowds,
+    columns: int,
+    rows: int,
+    scaling: Scaling,
+    ranges: Ranges,
+    factor: Factor,
 ) -> None:
-    """Name the input's value that is farthest from its crowd, if it is wildly far."""
+    """Name the value in the first `columns` that is farthest from its crowd, if it is wild."""
+    outlier.row = outlier.source = outlier.value = outlier.residual = math.nan
     wildest = float(WILD_RATIO)
-    for j in range(scaling.first_slope, scaling.parameters + 1):
-        if crowds.farthest_row[j] < 0 or 2 * crowds.count[j] <= summary.rows:
+    for j in range(scaling.first_slope, columns):
+        if crowds.farthest_row[j] < 0 or 2 * crowds.count[j] <= rows:
             continue
         mean, spread = crowd.deviation(scaling, factor, j)
         extreme, width = crowd.farthest(scaling, ranges, j, mean), crowd.width(crowds, j)
@@ -61,16 +77,16 @@ def name_in_columns(
         is_rare = abs(scaled - mean) > 1.4 * spread
         is_chance = math.log(ratio) * (crowds.count[j] - 1) < math.log(_ODDS)
         if width > 0 and ratio > wildest and is_rare and not is_chance:
-            wildest, summary.outlier_row = ratio, crowds.farthest_row[j]
-            summary.outlier_input, summary.outlier_value = scaling.source[j], extreme
+            wildest, outlier.row = ratio, crowds.farthest_row[j]
+            outlier.source, outlier.value = scaling.source[j], extreme
 
 
 @kernel
-def name_in_residuals(
-    summary: Summary, worst: WorstRow, squares: float, scaling: Scaling, factor: Factor
+def look_in_residuals(
+    outlier: Outlier, worst: WorstRow, squares: float, rows: int, scaling: Scaling, factor: Factor
 ) -> None:
     """Name the worst row if a fit without it would miss it by far more than it misses the rest."""
-    count, freedom = factor.parameters, summary.rows - factor.rank - 1
+    count, freedom = factor.parameters, rows - factor.rank - 1
     if freedom < 1:
         return
     leverage = 0.0
@@ -83,8 +99,8 @@ def name_in_residuals(
     t_squared = own / max((squares - own) / freedom, floor)
     # Student's t passes this with a chance below (1 + t² / freedom)^(-freedom / 2).
     if t_squared > _WILD_T**2 and (
-        math.log1p(t_squared / freedom) * freedom / 2 > math.log(_ODDS * summary.rows / 10)
+        math.log1p(t_squared / freedom) * freedom / 2 > math.log(_ODDS * rows / 10)
     ):
-        summary.outlier_row, summary.outlier_input = worst.number, scaling.features
-        summary.outlier_value = worst.inputs[scaling.features]
-        summary.outlier_residual = math.ldexp(worst.residual, scaling.y_exponent)
+        outlier.row, outlier.source = worst.number, scaling.features
+        outlier.value = worst.inputs[scaling.features]
+        outlier.residual = math.ldexp(worst.residual, scaling.y_exponent)

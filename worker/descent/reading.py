@@ -1,24 +1,31 @@
 """Run whichever pass a dataset is in: a tile at a time, in segments that are merged in order."""
 
+import math
+
 from pente.model.layout import Floats
 from pente.model.records import TILE
 from worker.descent import statistics, tiles
 from worker.descent.jit import inlined, kernel, spliced
 from worker.descent.linalg.arithmetic import assign
 from worker.descent.passes import (
+    clipping,
     crowds,
     diagnostics,
+    folds,
     holdout,
     misfits,
     ranges,
     reduction,
     residuals,
     scores,
+    spreads,
 )
-from worker.descent.request import CLUSTER, HAC
+from worker.descent.request import CLUSTER, HAC, HUBER
 from worker.descent.state import (
     GRAM,
     HOLDOUT,
+    HUBER_FINAL,
+    HUBER_STAGES,
     RANGES,
     REFINE,
     SCORES,
@@ -40,7 +47,10 @@ def prepare_pass(state: State) -> None:
     progress.end_row = progress.rows + (progress.held_out if stage == HOLDOUT else 0)
     columns = 1 + (state.request.features if stage == RANGES else state.scaling.parameters)
     # Enough whole tiles that a segment's sums are small beside its rows, and quick to find.
-    progress.segment_rows = (max(2**21 // columns, min(192 * columns, 2**15)) // TILE + 1) * TILE
+    rows = max(2**21 // columns, min(192 * columns, 2**15))
+    if stage in (GRAM, TRIANGLE):
+        rows = max(rows, 64 * columns * state.request.folds)
+    progress.segment_rows = (rows // TILE + 1) * TILE
     is_bulky = sweep.kind == HAC or sweep.clusters * columns > _SHARED_TABLE_SIZE
     if stage == HOLDOUT or (stage == SCORES and is_bulky):
         progress.segment_rows = progress.end_row
@@ -51,11 +61,18 @@ def _looks_at_crowds(state: State) -> bool:
     return state.progress.stage == REFINE and state.exact.passes == 0
 
 
+@inlined
+def _looks_at_spreads(state: State) -> bool:
+    return state.progress.stage == GRAM and state.request.needs_spreads
+
+
 @kernel
 def _begin(sums: Sums, state: State) -> None:
     stage, count = state.progress.stage, state.scaling.parameters
     if stage == RANGES:
         ranges.begin(sums.ranges, state.request)
+    elif stage in (GRAM, TRIANGLE) and state.request.folds:
+        folds.begin(sums.folds, state.request.folds, count + 1, stage == TRIANGLE)
     elif stage in (GRAM, TRIANGLE):
         reduction.begin(sums.reduction, count + 1, stage == TRIANGLE)
     elif stage == VERIFY:
@@ -66,53 +83,81 @@ def _begin(sums: Sums, state: State) -> None:
         holdout.begin(sums.holdout, state.request, state.scaling)
     else:
         residuals.begin(sums.residuals, count)
-        if stage == REFINE:
-            diagnostics.begin(sums.diagnostics)
-        if _looks_at_crowds(state):
-            crowds.begin(sums.crowds, count + 1)
+    if stage in HUBER_STAGES:
+        clipping.begin(sums.clipped)
+        reduction.begin(sums.reduction, count + 2, state.newton.is_triangle)
+    if stage in (REFINE, HUBER_FINAL):
+        diagnostics.begin(sums.diagnostics)
+    if _looks_at_spreads(state):
+        spreads.begin(sums.spreads, count)
+    if _looks_at_crowds(state):
+        crowds.begin(sums.crowds, count + 1)
 
 
 @spliced
 def _add_tile(sums: Sums, state: State, block: Floats, start: int, count: int) -> None:
-    stage, row = state.progress.stage, state.progress.cursor
-    scaling, tile = state.scaling, state.tile
+    stage, row, request = state.progress.stage, state.progress.cursor, state.request
+    scaling, tile, lapack = state.scaling, state.tile, state.scratch.lapack
     if stage == RANGES:
-        ranges.add_tile(sums.ranges, state.request, block, start, count, tile.temporary)
+        ranges.add_tile(sums.ranges, request, block, start, count, tile.temporary)
         return
     if not state.is_tile_whole or stage == HOLDOUT:
         state.is_tile_whole = count == state.progress.rows and stage != HOLDOUT
-        tiles.load(
-            tile,
-            scaling,
-            state.request.terms,
-            block,
-            start,
-            count,
-            state.is_tile_whole or stage > TRIANGLE,
-        )
-    if stage in (GRAM, TRIANGLE):
-        reduction.add_tile(sums.reduction, scaling, tile, state.scratch.lapack)
-        return
-    if stage == VERIFY:
+        with_low = state.is_tile_whole or stage > TRIANGLE
+        tiles.load(tile, scaling, request.terms, block, start, count, with_low)
+    if _looks_at_spreads(state):
+        spreads.add_tile(sums.spreads, scaling.parameters, tile)
+    if stage in (GRAM, TRIANGLE) and request.folds:
+        folds.add_tile(sums.folds, tile, row, lapack)
+    elif stage in (GRAM, TRIANGLE):
+        reduction.add_tile(sums.reduction, scaling, tile, lapack)
+    elif stage == VERIFY:
         misfits.add_tile(sums.misfits, scaling, tile, state.probe)
-        return
-    residuals.subtract_fit(tile, scaling, state.probe)
-    sweep = state.sandwich.sweep
-    if stage == SCORES and sweep.kind == CLUSTER:
-        scores.add_clusters(
-            sums.scores, sweep, scaling.parameters, tile, block[len(block) - 1][start:]
-        )
-    elif stage == SCORES:
-        scores.add_tile(sums.scores, sweep, state.factor, tile, row, state.scratch.lapack)
-    elif stage == HOLDOUT:
-        _add_held_out(state, block, start)
     else:
-        residuals.add_tile(sums.residuals, state.factor, tile)
-        if stage == REFINE:
-            diagnostics.add_tile(sums.diagnostics, scaling, tile, block, start, row)
-        if _looks_at_crowds(state):
-            extent = state.total.ranges
-            crowds.add_tile(sums.crowds, scaling, extent, state.factor, block, start, count, row)
+        residuals.subtract_fit(
+            tile, scaling, state.newton.trial if stage in HUBER_STAGES else state.probe
+        )
+        _add_residuals(sums, state, block, start)
+
+
+@spliced
+def _add_residuals(sums: Sums, state: State, block: Floats, start: int) -> None:
+    """For the passes that begin by subtracting a fit."""
+    stage, row, sweep = state.progress.stage, state.progress.cursor, state.sandwich.sweep
+    scaling, tile, lapack = state.scaling, state.tile, state.scratch.lapack
+    if stage == HOLDOUT:
+        _add_held_out(state, block, start)
+        return
+    if stage == SCORES:
+        clip = state.newton.clip
+        is_huber = state.request.objective == HUBER
+        limit = clip.threshold * clip.sigma if is_huber else math.inf
+        clipping.clip_residuals(tile, limit, state.sandwich.unit)
+        if sweep.kind == CLUSTER:
+            codes = block[len(block) - 1][start:]
+            scores.add_clusters(sums.scores, sweep, scaling.parameters, tile, codes)
+        else:
+            scores.add_tile(sums.scores, sweep, state.factor, tile, row, lapack)
+        return
+    if stage in (REFINE, HUBER_FINAL):
+        diagnostics.add_tile(sums.diagnostics, scaling, tile, block, start, row)
+    if _looks_at_crowds(state):
+        extent = state.total.ranges
+        crowds.add_tile(sums.crowds, scaling, extent, state.factor, block, start, tile.rows, row)
+    if stage in HUBER_STAGES:
+        curvature = sums.reduction
+        curvature.total_weight += clipping.add_tile(
+            sums.clipped, state.newton.clip, tile, scaling.parameters
+        )
+        reduction.add_rows(
+            curvature.matrix,
+            curvature.is_triangle,
+            tile.weighted_z,
+            curvature.size,
+            tile.rows,
+            lapack,
+        )
+    residuals.add_tile(sums.residuals, state.factor, tile)
 
 
 @spliced
@@ -121,7 +166,7 @@ def _add_held_out(state: State, block: Floats, start: int) -> None:
     holdout.find_predictable(
         tile.is_usable, request, state.total.ranges, factor, tile, block, start, lapack
     )
-    fit_variance, size = tile.temporary, 1.0 if state.has_sandwich else statistics.noise(state) ** 2
+    fit_variance, size = tile.temporary, statistics.size_of_root(state) ** 2
     root = state.sandwich.root if state.has_sandwich else factor.inverse
     tiles.whiten(tile, root, factor.rank, factor.parameters, lapack)
     tiles.sum_squares(fit_variance, tile, factor.rank)
@@ -142,6 +187,8 @@ def merge_segment(state: State) -> None:
     stage, count = state.progress.stage, state.scaling.parameters
     if stage == RANGES:
         ranges.merge(total.ranges, later.ranges, state.request)
+    elif stage in (GRAM, TRIANGLE) and state.request.folds:
+        folds.merge(total.folds, later.folds, state.scratch.lapack)
     elif stage in (GRAM, TRIANGLE):
         reduction.merge(total.reduction, later.reduction, state.scratch.lapack)
     elif stage == VERIFY:
@@ -150,17 +197,27 @@ def merge_segment(state: State) -> None:
         scores.merge(total.scores, later.scores, state.factor.rank)
     else:
         residuals.merge(total.residuals, later.residuals, count)
-        if stage == REFINE:
-            diagnostics.merge(total.diagnostics, later.diagnostics, state.scaling)
-        if _looks_at_crowds(state):
-            crowds.merge(total.crowds, later.crowds, count + 1)
+    if stage in HUBER_STAGES:
+        clipping.merge(total.clipped, later.clipped)
+        reduction.merge(total.reduction, later.reduction, state.scratch.lapack)
+    if stage in (REFINE, HUBER_FINAL):
+        diagnostics.merge(total.diagnostics, later.diagnostics, state.scaling)
+    if _looks_at_spreads(state):
+        spreads.merge(total.spreads, later.spreads, count)
+    if _looks_at_crowds(state):
+        crowds.merge(total.crowds, later.crowds, count + 1)
+
+
+@inlined
+def rows_in_next_tile(progress: Progress) -> int:
+    return min(TILE - progress.cursor % TILE, progress.end_row - progress.cursor)
 
 
 @spliced
 def read_tile(state: State, block: Floats, start: int) -> int:
     """Add the next tile, whose first row is the block's number `start`. Return its rows."""
     progress = state.progress
-    count = min(TILE - progress.cursor % TILE, progress.end_row - progress.cursor)
+    count = rows_in_next_tile(progress)
     sums = state.total if progress.cursor < progress.segment_rows else state.segment
     if is_between_segments(progress):
         _begin(sums, state)

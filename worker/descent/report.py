@@ -8,6 +8,8 @@ from pente.model.figures import Summary
 from pente.model.layout import Floats
 from pente.model.records import (
     ABSENT,
+    AGREEMENT,
+    AT_BOUND,
     CONVERGED,
     DETERMINED,
     DIVERGED,
@@ -18,8 +20,10 @@ from pente.model.records import (
     UNDETERMINED,
 )
 from worker.descent import comparison, statistics, units
+from worker.descent import penalty as penalties
 from worker.descent.jit import kernel, spliced
 from worker.descent.linalg.arithmetic import EPSILON, fill, set_point
+from worker.descent.request import HUBER
 from worker.descent.state import State
 
 _DESCENT, _EXACT, _STANDARD_ERROR, _STANDING, _VIF = range(len(ESTIMATES))
@@ -33,7 +37,11 @@ def write(summary: Summary, estimates: Floats, baselines: Floats, state: State) 
     units.to_user_units(estimates[_DESCENT], found, scaling, state.scratch)
     units.to_user_units(estimates[_EXACT], state.exact.point, scaling, state.scratch)
     summary.outcome = FITTED if _is_representable(estimates[_EXACT], state) else OUT_OF_RANGE
+    summary.rows, summary.parameters = state.progress.rows, scaling.parameters
+    summary.rank, summary.nullity = state.factor.rank, state.factor.nullity
+    summary.l1, summary.l2 = state.penalty.l1, state.penalty.l2
     _write_descent(summary, state)
+    _write_losses(summary, state)
     _write_verdict(summary, estimates, state)
     statistics.write(summary, estimates[_STANDARD_ERROR], estimates[_VIF], state)
     _write_standing(estimates, state)
@@ -51,7 +59,7 @@ def _is_representable(exact: Floats, state: State) -> bool:
         part = abs(state.exact.point.high[j]) * state.factor.length[j]
         # A lower power about zero can vanish where the one about the origin does not.
         matters = part > 1e-9 * state.yardsticks.y_size and j >= scaling.first_slope
-        matters &= not (scaling.is_shifted and scaling.higher[j])
+        matters &= not (scaling.is_shifted and scaling.higher[j] >= 0)
         if not value < math.inf or (value < 1e-314 and matters):
             return False
     return True
@@ -59,26 +67,61 @@ def _is_representable(exact: Floats, state: State) -> bool:
 
 @spliced
 def _write_descent(summary: Summary, state: State) -> None:
-    iterate, rates, frame = state.descent.iterate, state.descent.rates, state.descent.frame
-    summary.rows, summary.rank = state.progress.rows, frame.rank
-    summary.parameters, summary.iterations = frame.parameters, iterate.iterations
-    summary.gradient_norm = math.ldexp(iterate.gradient_norm, state.scaling.y_exponent)
+    descent, rates, frame = state.descent, state.descent.rates, state.descent.frame
+    summary.iterations, summary.gradient_norm = descent.iterate.iterations, descent.gradient_norm
+    if state.request.objective == HUBER:  # whose curvature changes from step to step
+        rates.learning_rate = rates.momentum = rates.stable_rate = math.nan
+        frame.sigma_max = frame.sigma_min = math.nan
     summary.learning_rate, summary.momentum = rates.learning_rate, rates.momentum
     summary.max_stable_learning_rate = rates.stable_rate
     summary.lambda_max, summary.lambda_min = 2 * frame.sigma_max**2, 2 * frame.sigma_min**2
     summary.condition_number = (frame.sigma_max / frame.sigma_min) ** 2
     summary.estimated_iterations = np.ceil(state.progress.estimated_iterations)
+    summary.best_rate = state.progress.best_rate
+    summary.best_iterations = np.ceil(state.progress.best_iterations)
+    # The intercept's variance is that of a mean, times 1 plus the square of that distance.
+    inflation = state.yardsticks.sensitivity[0] ** 2 if state.scaling.first_slope else 1.0
+    summary.off_centre = math.sqrt(max(inflation - 1, 0.0))
+
+
+@spliced
+def _write_losses(summary: Summary, state: State) -> None:
+    """And the comparison's errors."""
+    descent, exact, sizes, penalty = (
+        state.descent,
+        state.exact.point,
+        state.yardsticks,
+        state.penalty,
+    )
+    gap = comparison.measure(
+        summary, descent.located, exact, state.factor, state.scaling, penalty, sizes, state.scratch
+    )
+    exponent = state.scaling.y_exponent
+    if state.request.objective == HUBER:
+        summary.exact_loss, summary.loss = math.ldexp(sizes.least_loss, exponent), descent.loss
+        summary.loss_gap = max(summary.loss - summary.exact_loss, 0.0)
+        summary.agrees &= not summary.loss_gap > AGREEMENT * summary.exact_loss + math.ldexp(
+            AGREEMENT * sizes.y_size, exponent
+        )
+        return
+    if penalty.has_kinks:
+        count = state.factor.parameters
+        gap += comparison.gap_at_kinks(
+            descent.located, exact, state.active.downhill, penalty, count
+        )
+        summary.agrees &= gap <= AGREEMENT * max(sizes.least_loss, sizes.y_size**2)
+    summary.exact_loss = math.ldexp(sizes.least_loss, 2 * exponent)
+    summary.loss = math.ldexp(sizes.least_loss + gap, 2 * exponent)
+    summary.loss_gap = math.ldexp(gap, 2 * exponent)
+    if descent.verdict == DIVERGED:
+        summary.loss = descent.loss
 
 
 @spliced
 def _write_verdict(summary: Summary, estimates: Floats, state: State) -> None:
     descent, scaling, sizes = state.descent, state.scaling, state.yardsticks
-    is_unique, square = state.factor.rank == scaling.parameters, 2 * scaling.y_exponent
-    gap = comparison.measure(
-        summary, descent.located, state.exact.point, state.factor, scaling, state.penalty, sizes,
-        state.scratch,
-    )  # fmt: skip
-    is_claimed = descent.verdict == CONVERGED and not descent.stopping.has_tolerance
+    is_unique = state.factor.nullity == 0
+    is_claimed = descent.verdict == CONVERGED and math.isnan(state.request.tolerance)
     if sizes.dwarfs_rows and is_unique:
         smallest_y = state.total.crowds.smallest[scaling.parameters]
         summary.agrees &= comparison.agree_one_by_one(
@@ -90,11 +133,6 @@ def _write_verdict(summary: Summary, estimates: Floats, state: State) -> None:
     summary.unresolved = not state.exact.is_resolved
     summary.agrees &= state.exact.is_resolved
     summary.usable = summary.agrees and is_unique
-
-    excess = descent.iterate.excess_loss if descent.verdict == DIVERGED else gap
-    summary.exact_loss = math.ldexp(sizes.least_loss, square)
-    summary.loss = math.ldexp(sizes.least_loss + excess, square)
-    summary.loss_gap = math.ldexp(gap, square)
     # The stopping rule's bounds assume a model of rounding. Should that fail, claim nothing.
     summary.stop_reason = STALLED if is_claimed and not summary.agrees else descent.verdict
     summary.relabelled = is_claimed and not summary.agrees and state.exact.is_resolved
@@ -111,8 +149,9 @@ def _write_standing(estimates: Floats, state: State) -> None:
     count, standing = factor.parameters, estimates[_STANDING]
     fill(standing, ABSENT, len(standing))
     for j in range(count):
-        standing[scaling.place[j]] = DETERMINED
-    for position in range(factor.rank, count):
+        is_at_bound = penalties.is_at_bound(state.penalty, state.exact.point, j)
+        standing[scaling.place[j]] = AT_BOUND if is_at_bound else DETERMINED
+    for position in range(factor.rank, factor.rank + factor.nullity):
         set_point(plain, factor.inverse[position], count)
         units.to_plain(plain, scaling)
         for j in range(count):

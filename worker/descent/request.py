@@ -6,11 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from pente.model import bounds
 from pente.model.jobs import Spec
 from pente.model.layout import Record, dtype_of
 from pente.model.terms import Y_TRANSFORMS, Terms
-from pente.options import MAX_HISTORY, METHODS, STANDARD_ERRORS, Options, declared
-from worker.descent.fields import ByPart, Indices, Vector
+from pente.options import (
+    MAX_HISTORY,
+    METHODS,
+    OBJECTIVES,
+    PENALTY_UNITS,
+    STANDARD_ERRORS,
+    Options,
+    declared,
+)
+from worker.descent.fields import ByPart, Indices, LevelRanks, Vector
 
 GRADIENT_DESCENT = METHODS.index("gradient_descent")
 SEQUENTIAL = METHODS.index("sequential")
@@ -20,6 +29,7 @@ CONJUGATE_GRADIENT = METHODS.index("conjugate_gradient")
 
 CLASSICAL, HC0, HC1, HC2, HC3, HAC, CLUSTER = range(len(STANDARD_ERRORS))
 _, LOG, LOG10, LOG1P, SQRT = range(len(Y_TRANSFORMS))
+HUBER, SD_UNITS = OBJECTIVES.index("huber"), PENALTY_UNITS.index("sd")
 NOT_PLAIN = -2
 
 
@@ -45,6 +55,8 @@ class TermTable(Record):
     first_level: Indices  # where its levels start among those of all inputs
     baseline: Indices
 
+    rank: LevelRanks  # `Category.ranks`, by level
+
 
 class Request(Record):
     """A field that is named after one of the `Options` is filled from it, with NaN for None."""
@@ -53,7 +65,18 @@ class Request(Record):
     weighted: bool  # whether a weight follows y, before any cluster's code
     terms: TermTable
     fit_intercept: bool
+    is_centred: bool  # not if the intercept has a bound, since centring mixes it with the slopes
+    objective: int
+    huber_threshold: float
+    l1: float  # NaN for one that is to be chosen
     l2: float
+    penalty_units: int
+    needs_spreads: bool
+    folds: int  # 0 unless a penalty is to be chosen
+    keeps_path: bool
+    has_bounds: bool
+    lowest: Vector  # of each term's coefficient, and then of the intercept
+    highest: Vector
     y_transform: int
 
     standard_errors: int
@@ -88,7 +111,16 @@ def fill(request: Any, spec: Spec) -> None:
         elif option.kinds == {str}:
             request[option.name] = option.choices.index(value)
         else:
-            request[option.name] = math.nan if value is None else value
+            request[option.name] = math.nan if value in (None, "auto") else value
+    options = spec.options
+    request["folds"], request["keeps_path"] = options.folds * options.searches, spec.has_path
+    request["needs_spreads"] = options.searches or options.penalty_units == "sd"
+    request["has_bounds"], request["is_centred"] = bool(options.bounds), options.fit_intercept
+    request["lowest"], request["highest"] = -math.inf, math.inf
+    if options.bounds:
+        limits = np.array(bounds.limits(options.bounds, spec.column_names, options.fit_intercept))
+        request["lowest"][: len(limits)], request["highest"][: len(limits)] = limits.T
+        request["is_centred"] &= np.isinf(limits[-1]).all()
 
 
 @lru_cache(maxsize=64)
@@ -109,6 +141,7 @@ def _term_table(terms: Terms) -> Any:
         source = category.source
         table["levels"][source], table["first_level"][source] = category.levels, place
         table["baseline"][source] = category.baseline
+        table["rank"][place : place + category.levels] = category.ranks or -1
         place += category.levels
     table["all_levels"] = place
     return table

@@ -12,10 +12,19 @@ import numpy as np
 from pente.model.datasets import count_held_out
 from pente.model.jobs import Spec
 from pente.model.layout import Floats, Integers, Records, dtype_of
-from pente.model.records import ESTIMATES, Slice, history_width
+from pente.model.records import ESTIMATES, HISTORY_HEAD, Slice, history_width
 from pente.options import MAX_HISTORY
 from worker.descent import checkpoints, request, stages
-from worker.descent.state import MERGE_ONE, READ_ALL, READ_ONE, REANCHOR, SHARE_OUT, START, State
+from worker.descent.progress import describe
+from worker.descent.state import (
+    DESCEND,
+    MERGE_ONE,
+    READ_ALL,
+    READ_ONE,
+    SHARE_OUT,
+    START,
+    State,
+)
 
 # Given a row's number, returns the block that holds it (an input to a row: the features, y, any
 # weight, any cluster's code) and the number of that block's first row. A dataset that spans blocks
@@ -53,7 +62,7 @@ class _Run:
 
     def __init__(self, work: Work, checkpoint: bytes) -> None:
         spec, datasets = work.spec, len(work.offsets) - 1
-        self.work, self.memory, self.side = work, _memory.array, spec.model_width
+        self.work, self.memory, self.side = work, _memory.array, spec.model_width + HISTORY_HEAD
         self.state = state = self.memory[0]
         self.progress = state["progress"]
         request.fill(state["request"], spec)
@@ -64,7 +73,7 @@ class _Run:
         self.results = np.zeros(datasets, spec.result_dtype)
         self.models = np.zeros(datasets, spec.model_dtype)
         self.history = np.empty((MAX_HISTORY * (spec.kind == "fit"), history_width(spec.columns)))
-        estimates, models = _estimates(self.results), _rows(self.models, self.side)
+        estimates, models = _estimates(self.results), _rows(self.models, spec.model_width)
         self._outputs = (
             self.results["summary"],
             estimates,
@@ -103,7 +112,7 @@ def run_slice(
     now = time.perf_counter()
     deadline = now + seconds
     while True:
-        descending = progress["dataset"] if progress["stage"] >= REANCHOR else -1
+        descending = progress["dataset"] if progress["stage"] >= DESCEND else -1
         outcome = run.advance(role)
         if outcome in (stages.FINISHED, stages.SHAREABLE):
             break
@@ -122,7 +131,7 @@ def run_slice(
         run.models[done],
         run.history[: descent["history"]["rows_written"]],
         b"" if is_finished else checkpoints.save(run.memory, run.side),
-        {} if is_finished else _progress(run.state),
+        {} if is_finished else describe(run.state),
         restarted=bool(checkpoint) and not run.is_resumed,
         segments=_segments_left(progress) if outcome == stages.SHAREABLE else range(0),
     )
@@ -160,26 +169,3 @@ def _estimates(results: Records) -> Floats:
 
 def _rows(models: Records, width: int) -> Floats:
     return models.view(np.float64).reshape(len(models), -1, width)
-
-
-def _progress(state: Any) -> dict[str, float]:
-    """How far the dataset in hand has come. The fraction never falls."""
-    progress, asked = state["progress"], state["request"]
-    passes_share = 0.9 if progress["rows"] > 100_000 else 0.0
-    if progress["stage"] < REANCHOR:
-        # Most fits need three passes. Each further one halves what is left.
-        passes = float(progress["passes_done"] + progress["cursor"] / max(progress["end_row"], 1))
-        share = 0.8 * passes / 3 if passes <= 3 else 1 - 0.2 * 0.5 ** (passes - 3)
-        return {"fraction": passes_share * share}
-    iterate, exponent = state["descent"]["iterate"], state["scaling"]["y_exponent"]
-    expected = np.fmin(asked["max_iterations"], progress["estimated_iterations"])
-    time_spent = state["descent"]["seconds"] / asked["time_limit"]
-    descended = float(max(iterate["iterations"] / max(expected, 1), time_spent))
-    loss = state["yardsticks"]["least_loss"] + iterate["excess_loss"]
-    with np.errstate(over="ignore"):
-        return {
-            "fraction": min(passes_share + (1 - passes_share) * descended, 0.99),
-            "iterations": int(iterate["iterations"]),
-            "loss": float(np.ldexp(loss, 2 * exponent)),
-            "gradient_norm": float(np.ldexp(iterate["gradient_norm"], exponent)),
-        }

@@ -17,7 +17,8 @@ class Sandwich(Record):
     highest_cluster: int
     clusters: int  # that have rows
     meat: Matrix  # its upper half, of the sweeps so far
-    root: Matrix  # `rank` working moves, whose products sum to the covariance
+    unit: float  # a power of two that the residuals are measured in, so that no square underflows
+    root: Matrix  # `rank` working moves in that unit, whose products sum to the covariance
     f_statistic: float  # Wald's, that every slope is zero
 
 
@@ -68,7 +69,7 @@ def finish(
         largest = max(largest, sandwich.meat[k, k] * size)
     fit, wald = scratch.vector, 0.0  # the whitened solution, then that over the corner of L
     for k in range(rank - 1, -1, -1):
-        row, fit[k] = lower[k], dot(factor.r[k], solution.high, count)
+        row, fit[k] = lower[k], dot(factor.r[k], solution.high, count) / sandwich.unit
         for j in range(k + 1):
             row[j] = sandwich.meat[j, k] * size
         diagonal = row[k]

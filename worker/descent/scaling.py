@@ -12,7 +12,7 @@ from pente.model.layout import Record
 from worker.descent.fields import Indices, Vector
 from worker.descent.jit import inlined, kernel, spliced
 from worker.descent.passes.ranges import Ranges
-from worker.descent.request import NOT_PLAIN, Request, TermTable
+from worker.descent.request import NOT_PLAIN, SD_UNITS, Request, TermTable
 
 # The most binary orders of magnitude that an origin may put between a power and its coefficient.
 _MAX_SHIFT_BITS = 400
@@ -25,6 +25,7 @@ class Scaling(Record):
     parameters: int  # also the number of y's column
     weight_scale: float
     y_exponent: int
+    is_centred: bool
     is_shifted: bool  # whether any origin is not zero
 
     terms: int  # in the whole job: a dataset lacks those of the levels that it does not hold
@@ -40,7 +41,7 @@ class Scaling(Record):
     source: Indices  # which input, for a plain power
     power: Indices  # 0 for a column that is not a plain power
     lower: Indices  # the column of the next lower power of that input; 0 below the first
-    higher: Indices  # and of the next higher; 0 above the last
+    higher: Indices  # and of the next higher; -1 above the last
     exponent: Indices  # the column in the user's units, over 2 to this, is z + centre
     multiplier: Vector
     centre: Vector
@@ -60,6 +61,7 @@ def choose(scaling: Scaling, request: Request, ranges: Ranges) -> None:
     terms, y = request.terms, request.features
     scaling.features, scaling.weighted, scaling.terms = y, request.weighted, terms.count
     scaling.first_slope, scaling.is_shifted = int(request.fit_intercept), False
+    scaling.is_centred = request.is_centred
     # Weights of 1 stay 1, and so give the very bits that no weights give.
     scaling.weight_scale = math.ldexp(2.0, -_exponent(ranges.largest_weight))
     for source in range(y + 1):
@@ -71,15 +73,16 @@ def choose(scaling: Scaling, request: Request, ranges: Ranges) -> None:
         if _is_held(scaling, terms, ranges, term):
             scaling.place[count], scaling.column[term] = term, count
             count += 1
-    for column in range(count + 1):
+    for column in range(count + 2):  # Huber's objective has one more column than y's
+        scaling.centre[column] = 0.0
         scaling.source[column] = scaling.power[column] = 0
-        scaling.lower[column] = scaling.higher[column] = 0
+        scaling.lower[column], scaling.higher[column] = 0, -1
     for column in range(scaling.first_slope, count):
         _scale_column(scaling, request, ranges, column)
     scaling.parameters, scaling.y_exponent = count, scaling.input_exponent[y]
     scaling.source[count], scaling.power[count] = y, 1
     scaling.exponent[count], scaling.multiplier[count] = scaling.y_exponent, 1.0
-    scaling.centre[count] = ranges.mean[y] * scaling.scale[y] if scaling.first_slope else 0.0
+    scaling.centre[count] = ranges.mean[y] * scaling.scale[y] if scaling.is_centred else 0.0
 
 
 @spliced
@@ -88,14 +91,28 @@ def _scale_input(scaling: Scaling, request: Request, ranges: Ranges, source: int
     exponent = scaling.input_exponent[source] = _exponent(max(-lowest, highest))
     scale = scaling.scale[source] = math.ldexp(1.0, -exponent)
     scaling.origin[source] = 0.0
-    # A penalty is on the coefficients of the plain powers, so it rules out another origin.
-    if terms.degree[source] > 1 and request.fit_intercept and request.l2 == 0:
+    # A penalty or a bound is on the coefficients of the plain powers, so rules out another origin.
+    is_free = request.l1 == 0 and request.l2 == 0 and not request.has_bounds
+    if terms.degree[source] > 1 and request.fit_intercept and is_free:
         scaling.origin[source] = _origin(lowest * scale, highest * scale, terms.degree[source])
         scaling.is_shifted |= scaling.origin[source] != 0
     if terms.levels[source]:
-        asked = terms.baseline[source]
-        is_held = ranges.has_level[terms.first_level[source] + asked]
-        scaling.baseline[source] = asked if is_held else int(lowest)
+        scaling.baseline[source] = _baseline(terms, ranges, source)
+
+
+@kernel
+def _baseline(terms: TermTable, ranges: Ranges, source: int) -> int:
+    """As `pente.model.terms.Category` describes it."""
+    start, asked = terms.first_level[source], terms.baseline[source]
+    if asked >= 0 and ranges.has_level[start + asked]:
+        return int(asked)
+    first = by_rank = int(ranges.lowest[source])
+    for code in range(first, terms.levels[source]):
+        if ranges.has_level[start + code]:
+            if terms.rank[start + code] < 0:
+                return first
+            by_rank = code if terms.rank[start + code] < terms.rank[start + by_rank] else by_rank
+    return by_rank
 
 
 @spliced
@@ -130,11 +147,11 @@ def _scale_column(scaling: Scaling, request: Request, ranges: Ranges, column: in
         largest *= max(origin - lowest, highest - origin) ** power
         mean *= (ranges.mean[source] * scale - origin) ** power
     total = exponent if 0.5 <= largest <= 1 else exponent + _exponent(largest)
-    if request.l2 > 0:
+    if request.l2 > 0 and request.penalty_units != SD_UNITS:
         total = max(total, _exponent(math.sqrt(request.l2)))
     multiplier = math.ldexp(1.0, exponent - total) if total != exponent else 1.0
     scaling.exponent[column], scaling.multiplier[column] = total, multiplier
-    scaling.centre[column] = mean * multiplier if scaling.first_slope else 0.0
+    scaling.centre[column] = mean * multiplier if scaling.is_centred else 0.0
 
 
 @inlined

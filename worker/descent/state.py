@@ -1,28 +1,40 @@
 """Everything that the kernels know about the dataset in hand."""
 
 from pente.model.layout import Record
+from worker.descent.crossvalidation import Search
 from worker.descent.factor import Factor
 from worker.descent.fields import Point
+from worker.descent.outliers import Outlier
+from worker.descent.passes.clipping import Clipped
 from worker.descent.passes.crowds import Crowds
 from worker.descent.passes.diagnostics import Diagnostics
+from worker.descent.passes.folds import Folds
 from worker.descent.passes.holdout import Holdout, Intervals
 from worker.descent.passes.misfits import Misfits
 from worker.descent.passes.ranges import Ranges
 from worker.descent.passes.reduction import Reduction
 from worker.descent.passes.residuals import Residuals
 from worker.descent.passes.scores import Scores
+from worker.descent.passes.spreads import Spreads
 from worker.descent.penalty import Penalty
 from worker.descent.request import Request
 from worker.descent.sandwich import Sandwich
 from worker.descent.scaling import Scaling
 from worker.descent.scratch import Scratch
+from worker.descent.solvers.active_set import ActiveSet
 from worker.descent.solvers.driver import Descent
 from worker.descent.solvers.exact import Exact
+from worker.descent.solvers.huber import Newton
 from worker.descent.tiles import Tile
 from worker.descent.yardsticks import Yardsticks
 
-# A dataset's stages. All from `RANGES` to `REANCHOR` are passes over its rows.
-START, RANGES, GRAM, TRIANGLE, REFINE, VERIFY, SCORES, HOLDOUT, REANCHOR, DESCEND = range(10)
+# A dataset's stages, in the order that they can come. All are passes over its rows but for
+# `START`, `SEARCH`, `DESCEND` and `REPORT`.
+(
+    START, RANGES, GRAM, TRIANGLE, SEARCH, REFINE, VERIFY, HUBER_EXACT,
+    DESCEND, REANCHOR, HUBER_DESCENT, HUBER_FINAL, SCORES, HOLDOUT, REPORT,
+) = range(15)  # fmt: skip
+HUBER_STAGES = (HUBER_EXACT, HUBER_DESCENT, HUBER_FINAL)
 
 
 # What a call of the kernels is to do about a pass of several segments.
@@ -40,6 +52,8 @@ class Progress(Record):
     segment_rows: int
     passes_done: int
     estimated_iterations: float
+    best_rate: float  # as in the summary
+    best_iterations: float
 
 
 class Sums(Record):
@@ -47,7 +61,10 @@ class Sums(Record):
 
     ranges: Ranges
     reduction: Reduction
+    folds: Folds
+    spreads: Spreads
     residuals: Residuals
+    clipped: Clipped
     diagnostics: Diagnostics
     crowds: Crowds
     misfits: Misfits
@@ -56,7 +73,7 @@ class Sums(Record):
 
 
 class State(Record):
-    """Only `stages` and `report` see this whole. They hand each kernel the parts that it needs."""
+    """Only the code that runs the stages and reports sees this. It hands each kernel its parts."""
 
     request: Request
     role: int
@@ -68,7 +85,11 @@ class State(Record):
     penalty: Penalty
     factor: Factor
     yardsticks: Yardsticks
+    search: Search
+    active: ActiveSet
     exact: Exact
+    newton: Newton
+    outlier: Outlier
     has_sandwich: bool
     sandwich: Sandwich
     intervals: Intervals

@@ -7,24 +7,31 @@ from pente.model.layout import Floats
 from worker.descent import outliers, units
 from worker.descent.jit import inlined, kernel, spliced
 from worker.descent.linalg.arithmetic import dot, fill
-from worker.descent.request import CLUSTER
+from worker.descent.request import CLUSTER, HUBER
 from worker.descent.state import State
 
 
 @inlined
 def residual_variance(state: State) -> float:
     """Of a row whose working weight is 1, in y's working scale."""
-    freedom = state.progress.rows - state.factor.rank
+    freedom = state.progress.rows - state.exact.free_parameters
     return state.exact.squares / freedom if freedom > 0 and state.exact.is_resolved else math.nan
 
 
 @inlined
 def noise(state: State) -> float:
     """What turns the factor's inverse into classical standard errors."""
-    has_errors = not state.penalty.has_ridge
+    has_errors = not (state.penalty.has_ridge or state.exact.is_held)
+    has_errors &= state.request.objective != HUBER or state.exact.sigma > 0
     return (
         math.sqrt(residual_variance(state) / state.factor.total_weight) if has_errors else math.nan
     )
+
+
+@inlined
+def size_of_root(state: State) -> float:
+    """What turns the sandwich's root, or without one the factor's inverse, into errors."""
+    return state.sandwich.unit if state.has_sandwich else noise(state)
 
 
 @inlined
@@ -32,7 +39,7 @@ def test_freedom(state: State) -> int:
     """The degrees of freedom of tests and intervals."""
     if state.has_sandwich and state.request.standard_errors == CLUSTER:
         return state.sandwich.clusters - 1
-    return state.progress.rows - state.factor.rank
+    return state.progress.rows - state.exact.free_parameters
 
 
 @kernel
@@ -40,8 +47,13 @@ def write(summary: Summary, errors: Floats, inflations: Floats, state: State) ->
     factor, scaling, sizes = state.factor, state.scaling, state.yardsticks
     diagnostics, rows = state.total.diagnostics, state.progress.rows
     squares = state.exact.squares if state.exact.is_resolved else math.nan
-    share = squares / factor.total_weight / factor.spread[factor.parameters] ** 2
-    share = 1.0 if share > 1 or factor.rank <= scaling.first_slope else share
+    share, is_huber = squares / sizes.y_squares, state.request.objective == HUBER
+    if not (is_huber or state.request.has_bounds):  # then no fit is worse than the mean
+        share = 1.0 if share > 1 or factor.rank <= scaling.first_slope else share
+    is_least_squares = not (is_huber or state.penalty.has_ridge or state.exact.is_held)
+    summary.scale = math.ldexp(state.exact.sigma, scaling.y_exponent) if is_huber else math.nan
+    summary.outliers = state.total.clipped.outliers if is_huber else math.nan
+    summary.free_parameters, summary.is_held = state.exact.free_parameters, state.exact.is_held
     summary.unexplained = share if sizes.y_varies else math.nan
     deviation = math.sqrt(residual_variance(state)) / math.sqrt(scaling.weight_scale)
     summary.residual_sd = math.ldexp(deviation, scaling.y_exponent)
@@ -52,16 +64,20 @@ def write(summary: Summary, errors: Floats, inflations: Floats, state: State) ->
     scales = 2 * scaling.y_exponent * math.log(2) - math.log(scaling.weight_scale)
     misfit = rows * (1 + math.log(2 * math.pi * squares / rows) + scales)
     likelihood = (state.total.ranges.log_weights - misfit) / 2
-    summary.log_likelihood = math.nan if state.penalty.has_ridge else likelihood
+    summary.log_likelihood = likelihood if is_least_squares else math.nan
 
     summary.noise, summary.test_freedom = noise(state), test_freedom(state)
     summary.robust_f = state.sandwich.f_statistic if state.has_sandwich else math.nan
-    plain, size = sizes.sensitivity, summary.noise
+    plain = sizes.sensitivity
     if state.has_sandwich:
-        plain, size = state.scratch.vector, 1.0
+        plain = state.scratch.vector
         units.plain_norms(plain, state.sandwich.root, factor.rank, scaling, state.scratch.point)
-    units.write_plain(errors, plain, size, scaling)
-    _write_inflations(inflations, state)
+    units.write_plain(errors, plain, size_of_root(state), scaling)
+    fill(inflations, math.nan, len(inflations))
+    if is_least_squares:
+        _write_inflations(inflations, state)
+    if is_huber:
+        summary.noise = math.nan
     _write_outlier(summary, state)
     _write_holdout(summary, state)
 
@@ -71,8 +87,7 @@ def _write_inflations(inflations: Floats, state: State) -> None:
     """Each slope's variance, over what it would be were its column unrelated to the others."""
     factor, scaling, column = state.factor, state.scaling, state.scratch.point
     count = factor.parameters
-    fill(inflations, math.nan, len(inflations))
-    for j in range(scaling.first_slope, 0 if state.penalty.has_ridge else count):
+    for j in range(scaling.first_slope, count):
         variance = factor.spread[j] ** 2
         if scaling.is_shifted and scaling.power[j] > 1:  # that of the plain power
             fill(column.high, 0.0, count)
@@ -86,13 +101,12 @@ def _write_inflations(inflations: Floats, state: State) -> None:
 
 @spliced
 def _write_outlier(summary: Summary, state: State) -> None:
-    total, scaling, factor = state.total, state.scaling, state.factor
-    summary.outlier_row = summary.outlier_input = math.nan
-    summary.outlier_value = summary.outlier_residual = math.nan
-    outliers.name_in_columns(summary, total.crowds, scaling, total.ranges, factor)
-    if math.isnan(summary.outlier_row) and state.exact.is_resolved:
-        worst = total.diagnostics.worst
-        outliers.name_in_residuals(summary, worst, state.exact.squares, scaling, factor)
+    outlier, exact = state.outlier, state.exact
+    if math.isnan(outlier.row) and exact.is_resolved and state.request.objective != HUBER:
+        worst, rows = state.total.diagnostics.worst, state.progress.rows
+        outliers.look_in_residuals(outlier, worst, exact.squares, rows, state.scaling, state.factor)
+    summary.outlier_row, summary.outlier_input = outlier.row, outlier.source
+    summary.outlier_value, summary.outlier_residual = outlier.value, outlier.residual
 
 
 @spliced

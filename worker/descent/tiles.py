@@ -3,10 +3,11 @@
 import math
 
 from pente.model.layout import Floats, Record
+from pente.model.records import TILE
 from worker.descent.fields import TileColumn, TileColumns
-from worker.descent.jit import kernel
+from worker.descent.jit import inlined, kernel
 from worker.descent.linalg.arithmetic import assign, fill, two_product, two_sum
-from worker.descent.linalg.instructions import fma
+from worker.descent.linalg.instructions import fma, prefetch
 from worker.descent.linalg.lapack import Lapack, transform
 from worker.descent.request import TermTable
 from worker.descent.scaling import Scaling
@@ -60,7 +61,8 @@ def load(
         values, scale = block[source][start:], scaling.scale[source]
         high, low = tile.z[column], tile.z_low[column]
         multiplier, centre = scaling.multiplier[column], scaling.centre[column]
-        if scaling.higher[column]:
+        prefetch_next(values, count)
+        if scaling.higher[column] >= 0:
             _load_powers(tile, scaling, values, column)
         elif with_low:
             for i in range(count):
@@ -88,7 +90,7 @@ def _load_powers(tile: Tile, scaling: Scaling, values: Floats, column: int) -> N
             centred, rest = two_sum(product * multiplier, -centre)
             high[i], low[i] = two_sum(centred, rest + error * multiplier)
         column = scaling.higher[column]
-        if not column:
+        if column < 0:
             return
 
 
@@ -117,6 +119,13 @@ def _load_product(
         for i in range(count):
             centred, rest = two_sum(high[i], -centre)
             high[i], low[i] = two_sum(centred, rest + low[i])
+
+
+@inlined
+def prefetch_next(values: Floats, count: int) -> None:
+    """After a whole tile of an input, send for the next. A processor follows few streams."""
+    for i in range(0, count if count == TILE else 0, 8):
+        prefetch(values, TILE + i)
 
 
 @kernel

@@ -25,7 +25,7 @@ def _horner_factor(scaling: Scaling, column: int) -> float:
 
 @inlined
 def _is_shifted_top(scaling: Scaling, column: int) -> bool:
-    is_top = scaling.power[column] > 1 and not scaling.higher[column]
+    is_top = scaling.power[column] > 1 and scaling.higher[column] < 0
     return bool(is_top and scaling.origin[scaling.source[column]] != 0)
 
 
@@ -54,7 +54,7 @@ def translate_gradient(gradient: Floats, scaling: Scaling) -> None:
             first = top
             while first:
                 j = first
-                while j:
+                while j >= 0:
                     gradient[j] += _horner_factor(scaling, j) * gradient[scaling.lower[j]]
                     j = scaling.higher[j]
                 first = scaling.lower[first]

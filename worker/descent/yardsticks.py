@@ -18,11 +18,13 @@ class Yardsticks(Record):
     y_varies: bool
     y_size: float  # y's standard deviation, or its RMS if it is constant
     y_mean_square: float
+    y_squares: float  # the weighted sum that R² compares the residuals' with
     amplification: float  # bounds the standardised slopes' error by the fit's
     sensitivity: Vector  # bounds each plain coefficient's error by the fit's
 
     # From the exact solution's residuals.
     least_loss: float
+    loss_base: float  # the loss is this plus the factor's part and the lasso
     standard_error: float  # a fit this far off is one standard error off in some coefficient
     resolution: float  # a distance that the arithmetic cannot tell from none
     is_perfect: bool
@@ -38,6 +40,7 @@ def measure(
     spread, is_constant = factor.spread[count], ranges.lowest[y] == ranges.highest[y]
     yardsticks.y_varies = spread > 0 and not (scaling.first_slope and is_constant)
     yardsticks.y_mean_square = (scaling.centre[count] + factor.mean[count]) ** 2 + spread**2
+    yardsticks.y_squares = spread**2 * factor.total_weight
     size = spread if yardsticks.y_varies else math.sqrt(yardsticks.y_mean_square)
     yardsticks.y_size = size if size > 0 else 1.0
     square = 0.0

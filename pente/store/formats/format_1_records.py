@@ -20,6 +20,11 @@ _SUMMARY = [
         )
     ),
 ]
+# Figures that came later, but follow from those.
+_IMPLIED = [
+    *((name, "<i8") for name in ("parameters", "nullity", "free_parameters", "test_freedom")),
+    *((name, "<f8") for name in ("noise", "l1", "l2")),
+]
 _ESTIMATES = ("descent", "exact", "standard_error")
 _MODEL_ROWS = (
     *("scale", "multiplier", "centre", "lowest", "highest"),
@@ -31,20 +36,15 @@ def read_results(stored: bytes, spec: Spec, end_mark: int) -> tuple[Records, int
     """The records up to the first that starts with `end_mark`, and how many bytes they took."""
     estimates = [(name, "<f8", (spec.columns + 1,)) for name in _ESTIMATES]
     old = _leading(stored, [("summary", _SUMMARY), ("estimates", estimates)], end_mark)
-    results = np.ones(
-        len(old),
-        [
-            (
-                "summary",
-                [*_SUMMARY, ("noise", "<f8"), ("parameters", "<i8"), ("test_freedom", "<i8")],
-            ),
-            ("estimates", estimates),
-        ],
-    )
+    results = np.ones(len(old), [("summary", _SUMMARY + _IMPLIED), ("estimates", estimates)])
     # A model's `directions` had the noise multiplied in, so here it stays 1.
     results["summary"][[name for name, _ in _SUMMARY]] = old["summary"]
     results["summary"]["parameters"] = spec.parameters
     results["summary"]["test_freedom"] = old["summary"]["rows"] - old["summary"]["rank"]
+    results["summary"]["free_parameters"] = old["summary"]["rank"]
+    is_fitted = old["summary"]["rows"] > 0
+    results["summary"]["nullity"] = (spec.parameters - old["summary"]["rank"]) * is_fitted
+    results["summary"]["l1"], results["summary"]["l2"] = 0, spec.options.l2
     results["estimates"] = old["estimates"]
     return results, old.nbytes
 

@@ -9,6 +9,7 @@ from worker.descent.jit import inlined, kernel
 from worker.descent.linalg.instructions import accumulate, fma
 
 EPSILON = 2.0**-52
+ROUNDING = 16 * EPSILON  # what a short calculation may lose, relative to its terms
 
 two_sum = inlined(doubledouble.two_sum)
 

@@ -35,6 +35,22 @@ def _fma(_typing: Any, _a: Any, _b: Any, _c: Any) -> Any:
     return signature, lambda _context, builder, _signature, values: builder.fma(*values)
 
 
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        address = builder.gep(
+            context.make_array(array)(context, builder, values[0]).data, values[1:]
+        )
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, word(0), word(2), word(1)])  # data, to be read, into L2
+        return context.get_dummy_value()
+
+    return types.void(array, index), emit
+
+
+# Start fetching an array's element from memory. It is only a hint, so any index is safe.
+prefetch: Callable[[Any, int], None] = cast(Any, intrinsic(_prefetch))
 # a * b + c, rounded once.
 fma: Callable[[float, float, float], float] = cast(Any, intrinsic(_fma))
 accumulate = _binary(lambda builder, a, b: builder.fadd(a, b, flags=("reassoc",)))

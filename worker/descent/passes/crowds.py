@@ -76,15 +76,16 @@ def add_tile(
         source, extreme = scaling.source[j], farthest(scaling, ranges, j, mean)
         values, scale = block[source][start:], scaling.scale[source]
         wide = 2 * abs(extreme * scale - mean) / WILD_RATIO
-        if width(crowds, j) > wide:
-            continue
-        lowest, highest, reach = crowds.lowest[j], crowds.highest[j], 0.999 * spread
-        for i in range(count):
-            value = values[i] * scale
-            is_inside = abs(value - mean) < reach
-            lowest = smaller(lowest, value if is_inside else math.inf)
-            highest = larger(highest, value if is_inside else -math.inf)
-        crowds.lowest[j], crowds.highest[j] = lowest, highest
+        reach = 0.999 * spread
+        for rows in (min(count, 8), count):  # a few rows usually show that there is nothing wild
+            if width(crowds, j) <= wide:
+                lowest, highest = crowds.lowest[j], crowds.highest[j]
+                for i in range(rows):
+                    value = values[i] * scale
+                    is_inside = abs(value - mean) < reach
+                    lowest = smaller(lowest, value if is_inside else math.inf)
+                    highest = larger(highest, value if is_inside else -math.inf)
+                crowds.lowest[j], crowds.highest[j] = lowest, highest
         if width(crowds, j) > wide:
             continue
         inside, smallest, place = 0, crowds.smallest[j], count

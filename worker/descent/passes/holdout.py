@@ -71,10 +71,10 @@ def find_predictable(
             is_predictable[i] *= ranges.has_level[
                 terms.first_level[source] + int(block[source, start + i])
             ]
-    if factor.rank < factor.parameters:
+    if factor.nullity:
         tiles.whiten(tile, factor.inverse, factor.parameters, factor.parameters, lapack)
         tiles.sum_squares(leverage, tile, factor.rank)
-        for k in range(factor.rank, factor.parameters):
+        for k in range(factor.rank, factor.rank + factor.nullity):
             for i in range(tile.rows):
                 is_predictable[i] *= (tile.whitened[k, i] / factor.leeway[k]) ** 2 <= leverage[i]
 

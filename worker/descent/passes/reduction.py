@@ -5,7 +5,7 @@ another pass finds the triangle of a QR factorisation. Neither holds any penalty
 serves every penalty, and those of any sets of rows can be merged.
 """
 
-from pente.model.layout import Record
+from pente.model.layout import Floats, Record
 from worker.descent import tiles
 from worker.descent.fields import Matrix
 from worker.descent.jit import kernel
@@ -37,18 +37,32 @@ def add_tile(reduction: Reduction, scaling: Scaling, tile: Tile, lapack: Lapack)
     if scaling.weighted or reduction.is_triangle:
         tiles.weigh(tile, reduction.size)
         columns = tile.weighted_z
-    if reduction.is_triangle:
-        absorb_rows(reduction.matrix, columns, reduction.size, tile.rows, lapack)
-    else:
-        add_products(reduction.matrix, columns, reduction.size, tile.rows, lapack)
+    add_rows(reduction.matrix, reduction.is_triangle, columns, reduction.size, tile.rows, lapack)
 
 
 @kernel
 def merge(reduction: Reduction, later: Reduction, lapack: Lapack) -> None:
     """`later` is lost."""
     reduction.total_weight += later.total_weight
-    if reduction.is_triangle:
-        absorb_rows(reduction.matrix, later.matrix, reduction.size, reduction.size, lapack)
+    add_matrix(reduction.matrix, reduction.is_triangle, later.matrix, reduction.size, lapack)
+
+
+@kernel
+def add_rows(
+    matrix: Floats, is_triangle: bool, columns: Floats, size: int, rows: int, lapack: Lapack
+) -> None:
+    """Add weighted rows, which a triangle overwrites."""
+    if is_triangle:
+        absorb_rows(matrix, columns, size, rows, lapack)
     else:
-        for i in range(reduction.size):
-            add_multiple(reduction.matrix[i], 1.0, later.matrix[i], reduction.size)
+        add_products(matrix, columns, size, rows, lapack)
+
+
+@kernel
+def add_matrix(matrix: Floats, is_triangle: bool, other: Floats, size: int, lapack: Lapack) -> None:
+    """Add the rows that another matrix of the same kind stands for. A triangle overwrites it."""
+    if is_triangle:
+        absorb_rows(matrix, other, size, size, lapack)
+    else:
+        for i in range(size):
+            add_multiple(matrix[i], 1.0, other[i], size)

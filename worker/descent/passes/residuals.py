@@ -10,7 +10,15 @@ from worker.descent import penalty as penalties
 from worker.descent.factor import Factor
 from worker.descent.fields import Point
 from worker.descent.jit import kernel
-from worker.descent.linalg.arithmetic import add, add_point, dot, fill, two_product, two_sum
+from worker.descent.linalg.arithmetic import (
+    add,
+    add_point,
+    add_product,
+    dot,
+    fill,
+    two_product,
+    two_sum,
+)
 from worker.descent.linalg.instructions import accumulate, fma
 from worker.descent.penalty import Penalty
 from worker.descent.scaling import Scaling
@@ -83,14 +91,39 @@ def merge(residuals: Residuals, later: Residuals, parameters: int) -> None:
 
 
 @kernel
-def finish(
+def find_downhill(
     downhill: Floats, residuals: Residuals, factor: Factor, penalty: Penalty, point: Point
-) -> float:
-    """Set `downhill` to minus half the gradient at the pass's point, and return the loss there."""
-    count, weight, moments = factor.parameters, factor.total_weight, residuals.moments
-    penalties.add_pull(moments, weight, penalty, point, count)
-    for j in range(count):
-        downhill[j] = (moments.high[j] + moments.low[j]) / weight if factor.independent[j] else 0.0
+) -> None:
+    """Minus half the gradient at the pass's point, with the lasso's slope on that side of zero."""
+    penalties.add_pull(residuals.moments, factor.total_weight, penalty, point, factor.parameters)
+    _less_lasso(downhill, residuals.moments, factor, penalty, point)
+
+
+@kernel
+def find_reduced_downhill(
+    downhill: Floats,
+    residuals: Residuals,
+    factor: Factor,
+    penalty: Penalty,
+    reduced: Point,
+    point: Point,
+) -> None:
+    """The same at `point`, from a pass at its reduced form, as if each dependence were exact."""
+    count, moments = factor.parameters, residuals.moments
+    penalties.add_pull(moments, factor.total_weight, penalty, reduced, count)
     for position in range(factor.rank, count):
-        downhill[factor.order[position]] = -dot(factor.inverse[position], downhill, count)
-    return residuals.squares / weight + penalties.value(penalty, point, count)
+        dependent = factor.order[position]
+        moments.high[dependent] = moments.low[dependent] = 0.0
+        moments.high[dependent] = -dot(factor.inverse[position], moments.high, count)
+    _less_lasso(downhill, moments, factor, penalty, point)
+
+
+@kernel
+def _less_lasso(
+    downhill: Floats, moments: Point, factor: Factor, penalty: Penalty, point: Point
+) -> None:
+    """At the minimum the two cancel, so the difference is taken before any rounding."""
+    weight = factor.total_weight
+    for j in range(factor.parameters):
+        pull = penalties.sign(point.high[j]) * penalty.lasso[j] / 2
+        downhill[j] = add_product(moments.high[j], moments.low[j], -weight, pull, 0.0)[0] / weight

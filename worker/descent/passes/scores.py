@@ -52,14 +52,14 @@ def begin(scores: Scores, sweep: Sweep, factor: Factor) -> None:
 def add_tile(
     scores: Scores, sweep: Sweep, factor: Factor, tile: Tile, row: int, lapack: Lapack
 ) -> None:
-    """For all kinds but `cluster`. The tile's residuals must have been filled."""
+    """For all kinds but `cluster`. The tile's residuals must have been filled and clipped."""
     whitened, leverage, size, count = tile.whitened, tile.temporary, tile.temporary_low, tile.rows
     tiles.whiten(tile, factor.inverse, factor.rank, factor.parameters, lapack)
     tiles.sum_squares(leverage, tile, factor.rank)
     for i in range(count):
         size[i] = tile.weights[i] * tile.residual[i]
         if sweep.kind in (HC2, HC3):
-            left = 1 - leverage[i] * tile.weights[i] / factor.total_weight
+            left = 1 - tile.is_usable[i] * leverage[i] * tile.weights[i] / factor.total_weight
             # A row that alone settles a coefficient has no residual to learn from.
             size[i] *= (
                 0.0 if left < 1e-10 else 1 / left if sweep.kind == HC3 else 1 / math.sqrt(left)

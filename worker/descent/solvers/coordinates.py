@@ -52,8 +52,9 @@ def choose(
     frame.unit[0], frame.shift[0] = 1.0, 0.0
     for j in range(first, count):
         if standardize:
-            frame.unit[j] = 1 / factor.spread[j] if factor.spread[j] > 0 else 1.0
-            frame.shift[j] = -factor.mean[j]
+            size = factor.spread[j] if scaling.is_centred else factor.length[j]
+            frame.unit[j] = 1 / size if size > 0 else 1.0
+            frame.shift[j] = -factor.mean[j] if scaling.is_centred else 0.0
         else:
             frame.unit[j] = math.ldexp(1.0, scaling.exponent[j])
             frame.shift[j] = scaling.centre[j]
@@ -61,7 +62,9 @@ def choose(
         pull_back(scratch.vector, factor.r[k], frame, scaling)
         for j in range(count):
             # Centred columns are at right angles to the intercept's; rounding must not tilt them.
-            frame.basis[j, k] = 0.0 if standardize and k < first <= j else scratch.vector[j]
+            frame.basis[j, k] = (
+                0.0 if standardize and scaling.is_centred and k < first <= j else scratch.vector[j]
+            )
     for done in range(rank if rank < count else 0):
         row = frame.span[done]
         for j in range(count):

@@ -77,10 +77,10 @@ def _diagonal_range(frame: Frame) -> tuple[float, float]:
 
 
 @kernel
-def choose_rates(rates: Rates, frame: Frame, request: Request) -> None:
-    """Fill in the learning rate and momentum that were not asked for, and the stable bound."""
+def choose_rates(rates: Rates, frame: Frame, request: Request, asked: float) -> None:
+    """Fill in the stable bound, any momentum, and the learning rate if `asked` is NaN."""
     lambda_max, lambda_min = 2 * frame.sigma_max**2, 2 * frame.sigma_min**2
-    rate, is_asked = math.nan, not math.isnan(request.learning_rate)
+    rate, is_asked = math.nan, not math.isnan(asked)
     rates.method, rates.momentum, rates.stable_rate = request.method, math.nan, 2 / lambda_max
     if request.method == GRADIENT_DESCENT:
         # The rate that is best in theory nears the stable bound as the condition grows.
@@ -90,10 +90,10 @@ def choose_rates(rates: Rates, frame: Frame, request: Request) -> None:
         rate = rates.stable_rate / 2
     elif request.method == MOMENTUM:
         rate = 1 / lambda_max
-        root = math.sqrt((request.learning_rate if is_asked else rate) * lambda_min)
+        root = math.sqrt((asked if is_asked else rate) * lambda_min)
         mu = max((1 - root) / (1 + root), 0.0) if math.isnan(request.momentum) else request.momentum
         rates.momentum, rates.stable_rate = mu, 2 * (1 + mu) / ((1 + 2 * mu) * lambda_max)
-    rates.learning_rate = request.learning_rate if is_asked else rate
+    rates.learning_rate = asked if is_asked else rate
 
 
 @kernel

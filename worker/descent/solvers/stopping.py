@@ -11,13 +11,12 @@ from worker.descent.linalg.arithmetic import EPSILON, norm
 from worker.descent.request import CONJUGATE_GRADIENT, Request
 from worker.descent.solvers.coordinates import Frame
 from worker.descent.solvers.exact import NEGLIGIBLE
-from worker.descent.solvers.iterate import Anchor, Iterate
+from worker.descent.solvers.iterate import Anchor, Iterate, gradient_noise
 from worker.descent.yardsticks import Yardsticks
 
 # Beside the stop reasons, a verdict may be one of these.
 GO_ON, END_CYCLE = -1, -2
 
-ROUNDING = 16 * EPSILON
 # The relative error that any method must reach, and that conjugate gradient aims for.
 _ACCURACY, _CONJUGATE_ACCURACY = 1e-8, 1e-12
 _DIVERGENCE = 1e6
@@ -77,21 +76,15 @@ def set_goal(
 @kernel
 def limit_loss(stopping: Stopping, iterate: Iterate, yardsticks: Yardsticks) -> None:
     """Fix, at the first iterate, what will count as divergence."""
-    start = max(yardsticks.least_loss + iterate.excess_loss, yardsticks.y_mean_square)
-    stopping.max_excess_loss = min(_DIVERGENCE * start, 1e300) - yardsticks.least_loss
-
-
-@inlined
-def _noise(iterate: Iterate, anchor: Anchor, frame: Frame) -> float:
-    moved = norm(iterate.delta, frame.parameters)
-    return anchor.noise + ROUNDING * frame.sigma_max * moved * frame.sigma_max
+    start = max(yardsticks.loss_base + iterate.excess_loss, yardsticks.y_mean_square)
+    stopping.max_excess_loss = min(_DIVERGENCE * start, 1e300) - yardsticks.loss_base
 
 
 @kernel
 def _unless_enough(
     reason: int, stopping: Stopping, iterate: Iterate, anchor: Anchor, frame: Frame
 ) -> int:
-    bound = iterate.gradient_norm + _noise(iterate, anchor, frame)
+    bound = iterate.gradient_norm + gradient_noise(iterate, anchor, frame)
     return CONVERGED if bound <= stopping.enough.threshold else reason
 
 
@@ -102,7 +95,7 @@ def judge_step(stopping: Stopping, iterate: Iterate, anchor: Anchor, frame: Fram
         return DIVERGED
     is_at_stride = iterate.cycle_steps % _STRIDE == 0
     if iterate.gradient_norm <= stopping.aim.threshold or is_at_stride:
-        noise = _noise(iterate, anchor, frame)
+        noise = gradient_noise(iterate, anchor, frame)
         if iterate.gradient_norm + noise <= stopping.aim.threshold:
             return CONVERGED
         # Conjugate gradient goes on below the noise, where the flattest directions are found.
@@ -148,17 +141,22 @@ def judge_cycle(
     """
     if not anchor.is_on_rows:
         return END_CYCLE
+    is_own_rule = stopping.is_conjugate and not stopping.has_tolerance
+    if is_own_rule and anchor.kinks.is_any and iterate.cycle_steps == 0:
+        return CONVERGED  # the true gradient meets the optimality conditions, to its last digits
     move = norm(iterate.change_of_fit, frame.rank)
     stopping.strikes += not move < stopping.last_cycle_move / 2
     stopping.last_cycle_move = move
     is_exhausted = stopping.strikes == _STRIKES or iterate.cycle_steps == 0
     is_trusted = frame.sigma_max * EPSILON < frame.sigma_min / 16 and iterate.cycle_steps > 0
-    if stopping.is_conjugate and is_trusted and not stopping.has_tolerance:
+    if is_own_rule and is_trusted:
         change = size = 0.0
         for j in range(frame.first_slope, frame.parameters):
             change += (iterate.delta[j] * frame.unit[j] * factor.spread[j]) ** 2
             size += (anchor.point.high[j] * factor.spread[j]) ** 2
         slopes = math.sqrt(change) / max(math.sqrt(size), yardsticks.y_size)
+        if is_exhausted and anchor.kinks.is_any and frame.rank < frame.parameters:
+            slopes = 0.0  # it may be wandering among solutions that are equally good
         goal = stopping.enough if is_exhausted else stopping.aim
         if max(slopes, move / yardsticks.y_size) <= goal.accuracy and move <= goal.distance:
             return CONVERGED

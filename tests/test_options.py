@@ -22,10 +22,10 @@ USE = """
 from werkzeug.datastructures import MultiDict
 from pente.cli.fit import fit
 from pente.cli.flags import with_flags
-from service.schemas import requests
+from service.schemas import option_rules, requests
 
 def patience(schema, values):
-    return requests.options_from(schema().check(values)).patience
+    return option_rules.options_from(schema().check(values)).patience
 
 typed = fit.make_context("fit", [__file__, "-y", "y", "--patience", "7"]).params["patience"]
 assert patience(requests.FitRequest, {"x": [], "y": []}) == 3

@@ -10,6 +10,7 @@ from pente.model.datasets import Datasets, count_held_out, offsets_of
 from pente.model.jobs import Spec
 from pente.model.layout import Flags, Floats, Integers
 from pente.model.refusals import invalid
+from pente.text import counted
 
 GAP_ADVICE = "If it marks a gap, list it in `missing_values`."
 
@@ -97,6 +98,10 @@ def judge(
     held_out = count_held_out(kept, spec.options.holdout) if held_out is None else held_out
     for number in np.flatnonzero(held_out == kept).tolist():
         faults.setdefault(number, Fault("no_rows", "/holdout", "`holdout` leaves no rows to fit."))
+    fitted, folds = kept - held_out, spec.options.folds * spec.options.searches
+    for number in np.flatnonzero(fitted < folds).tolist():
+        detail = f"There are {folds} `folds` but only {counted(int(fitted[number]), 'row')} to fit."
+        faults.setdefault(number, Fault("too_few_rows", "/folds", detail))
     if faults and spec.kind == "fit":
         raise invalid(faults[0].pointer, faults[0].detail)
     return faults

@@ -8,11 +8,13 @@ import polars as pl
 
 from pente.intake import levels
 from pente.intake.screening import Unscreened, sift
+from pente.model import bounds
 from pente.model.design import Design, Input, Product
 from pente.model.jobs import Spec
 from pente.model.layout import Floats
 from pente.model.refusals import Refusal, invalid, quoted
 from pente.model.terms import MAX_LEVELS, MAX_PARTS
+from pente.options import MAX_FOLDS_BY_COLUMNS
 from pente.settings import Settings
 
 _LONGEST_LEVEL = 1000
@@ -81,6 +83,12 @@ def check_coefficients(spec: Spec, pointer: str) -> None:
             f"initial_coefficients: Must have one value for each of {len(names)} coefficients"
             f"{listing}.",
         )
+    options = spec.options
+    if options.bounds:
+        bounds.limits(options.bounds, names, options.fit_intercept)
+    if options.searches and options.folds > (most := MAX_FOLDS_BY_COLUMNS // (len(names) + 2)):
+        detail = f"With {len(names)} coefficients there may be at most {most} folds."
+        raise invalid("/folds", f"folds: {detail}")
 
 
 def first_repeat(names: list[str]) -> str | None:

@@ -7,7 +7,8 @@ from pente.model.jobs import Spec
 from pente.model.refusals import invalid
 from pente.settings import Settings
 from pente.tables.table import Columns
-from service.schemas.requests import CELL_FIELDS, options_from
+from service.schemas.option_rules import options_from
+from service.schemas.requests import CELL_FIELDS
 
 
 def make_spec(

@@ -6,7 +6,7 @@ from marshmallow import ValidationError, fields
 from marshmallow.validate import Length, Range
 
 from pente.model.jobs import STATUSES
-from pente.options import FIXED_STEP_METHODS, ColumnOptions, JobOptions, Options, ReadingOptions
+from pente.options import ColumnOptions, JobOptions, Options, ReadingOptions
 from service.schemas.base import (
     MAX_TEXT,
     Array,
@@ -32,32 +32,6 @@ def _value_or_row(cell: dict[str, Any]) -> dict[str, Any]:
 class OptionFields(Strict):
     class Meta:
         include = fields_of(Options, JobOptions)
-
-
-def options_from(values: dict[str, Any]) -> Options:
-    """Fill in the defaults, and refuse options that contradict each other."""
-    given = {name: values[name] for name in Options.__slots__ if values.get(name) is not None}
-    if "learning_rate" in given:
-        given = {"method": "gradient_descent", "standardize": False, **given}
-    if values.get("cluster") is not None:
-        given.setdefault("standard_errors", "cluster")
-    options = Options(**given)
-    errors = {}
-    if options.learning_rate is not None and options.method not in FIXED_STEP_METHODS:
-        errors["learning_rate"] = f"The method {options.method} chooses its own steps."
-    if options.momentum is not None and options.method != "momentum":
-        errors["momentum"] = f"Only the method momentum uses it, not {options.method}."
-    if options.initial_intercept and not options.fit_intercept:
-        errors["initial_intercept"] = "Must be 0 when fit_intercept is false."
-    if options.standard_errors == "cluster" and values.get("cluster") is None:
-        errors["standard_errors"] = "Name the column of clusters, as `cluster`."
-    if options.standard_errors != "cluster" and values.get("cluster") is not None:
-        errors["cluster"] = "Only `standard_errors=cluster` uses it."
-    if options.hac_lags is not None and options.standard_errors != "hac":
-        errors["hac_lags"] = "Only `standard_errors=hac` uses it."
-    if errors:
-        raise ValidationError({name: [message] for name, message in errors.items()})
-    return options
 
 
 class RowFields(Strict):

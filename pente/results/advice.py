@@ -4,18 +4,16 @@ import math
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from pente.model.jobs import Spec
 from pente.model.layout import Integers
-from pente.model.records import CONVERGED, DIVERGED, MAX_ITERATIONS, STALLED, TIME_LIMIT
+from pente.model.records import CONVERGED, STALLED
 from pente.model.refusals import quoted
-from pente.results.inference import Figures
+from pente.results import stopping_advice
+from pente.results.inference import Figures, Fit
 from pente.text import counted
-
-Fit = dict[str, Any]  # one dataset's figures, `warnings`, `undetermined` and `undefined`
 
 _ILL_CONDITIONED = 1e8
 _NAMES_LISTED = 12
@@ -34,7 +32,8 @@ def applicable(figures: Figures, spec: Spec) -> Integers:
         "unresolved": figures["unresolved"],
         "outlier": figures["outlier_row"] >= 0,
         "rank_deficient": ~figures["unique"],
-        "no_degrees_of_freedom": (figures["degrees_of_freedom"] == 0) & (spec.options.l2 == 0),
+        "no_degrees_of_freedom": (figures["test_freedom"] == 0) & (figures["l2"] == 0),
+        "zero_scale": figures["scale"] == 0,
         "ill_conditioned": figures["condition_number"] > _ILL_CONDITIONED,
         "rows_dropped": figures["rows_dropped"] > 0,
         # Independent residuals give about 2, give or take 2 / sqrt(rows): this is a test at 0.5%.
@@ -61,40 +60,6 @@ def message(code: str, fit: Fit, spec: Spec) -> str:
     return _MESSAGES[code](fit, spec)
 
 
-def _not_converged(fit: Fit, spec: Spec) -> str:
-    steps = counted(fit["iterations"], "step")
-    reason, options = fit["stop_reason"], spec.options
-    is_default = options.method == "conjugate_gradient" and options.standardize
-    faster = "use conjugate_gradient" if options.standardize else "set standardize to true"
-    if options.learning_rate is not None:
-        faster = "leave learning_rate out, for steps that suit the data"
-    if reason == DIVERGED:
-        return f"The loss blew up after {steps}. Lower learning_rate, or leave it out."
-    where = "although it agrees with" if fit["agrees"] else "short of"
-    if reason == CONVERGED:
-        return f"The tolerance was met {where} the exact solution. Lower it, or leave it out."
-    if reason == STALLED:
-        remedy = "Use `exact`." if is_default else f"{faster.capitalize()}."
-        if options.tolerance is not None and fit["agrees"]:
-            remedy = "Raise `tolerance`, or leave it out."
-        return f"Steps stopped changing the fit after {steps}, {where} the exact solution. {remedy}"
-    limit = {MAX_ITERATIONS: "max_iterations", TIME_LIMIT: "time_limit"}[reason]
-    text = f"The descent reached {limit} after {steps}, {where} the exact solution."
-    if "unstable_learning_rate" in fit["warnings"]:
-        return f"{text} Lower learning_rate, or leave it out."
-    if math.isfinite(needed := fit["estimated_iterations"]):
-        rounded = float(f"{needed:.2g}")
-        text += f" It needs about {rounded:{',.0f' if rounded < 1e15 else '.1e'}} in all."
-    return f"{text} Raise {limit}{'' if is_default else f', or {faster}'}."
-
-
-def _unstable(fit: Fit, _spec: Spec) -> str:
-    return (
-        f"learning_rate {fit['learning_rate']:.6g} is not below the stable bound "
-        f"{fit['max_stable_learning_rate']:.6g}. Use a smaller one, or leave it out."
-    )
-
-
 def _unresolved(_fit: Fit, spec: Spec) -> str:
     what = "size or weight" if spec.weighted else "size"
     return (
@@ -112,10 +77,13 @@ def _outlier(fit: Fit, spec: Spec) -> str:
     if not math.isnan(residual := fit["outlier_residual"]):
         how = f"{abs(residual):.4g} from the fit, wildly more than the other rows are"
     shown = _as_date(value) if name in spec.dates else f"{value:.12g}"
-    return (
+    text = (
         f"{row} has {quoted(name)} = {shown}, {how}. One such row can decide the fit. If it is a "
         "glitch or a fill value, remove it or list it in `missing_values`."
     )
+    if fit["outlier_input"] == len(spec.features):  # Huber's objective resists only a wild y
+        text += " Or set `objective=huber`, which resists such rows."
+    return text
 
 
 def _as_date(days: float) -> str:
@@ -127,24 +95,46 @@ def _as_date(days: float) -> str:
 
 
 def _rank_deficient(fit: Fit, spec: Spec) -> str:
+    options = spec.options
+    is_least_squares = not (options.l1 or options.bounds) and options.objective == "squared"
     cause = "a feature is constant or follows from the others"
     remedy = "Remove such a feature, or add rows in which it varies on its own"
     if fit["rows"] < fit["parameters"]:
         cause, remedy = "there are too few rows", "Add rows, or remove features"
     text = f"The data settles only {fit['rank']} of {fit['parameters']} parameters: {cause}."
+    if fit["rank"] == fit["parameters"]:
+        text = "The objective is flat at its minimum: the rows that lie off the fit balance out."
+        remedy = "Add rows"
+    elif not is_least_squares:
+        text = f"The optimum is not unique: {cause}."
     if names := fit["undetermined"]:
         listing = ", ".join(map(quoted, names[:_NAMES_LISTED]))
         if len(names) > _NAMES_LISTED:
             listing += f" and {len(names) - _NAMES_LISTED} more"
         others = " The others are determined." * (len(names) < fit["parameters"])
         text += f" Equally good solutions differ in {listing}.{others}"
-    return f"{text} `exact` is the shortest solution. {remedy}."
+    which = "the shortest solution" if is_least_squares else "one of the best solutions"
+    return f"{text} `exact` is {which}. {remedy}."
 
 
 def _no_degrees_of_freedom(fit: Fit, _spec: Spec) -> str:
+    if fit["degrees_of_freedom"]:
+        return (
+            "All the rows are in one cluster, so there are no standard errors or intervals. "
+            "Name a `cluster` column that varies within each dataset."
+        )
     return (
         f"With {counted(fit['rows'], 'row')}, the fit would pass through any values of y, so there "
         "are no standard errors or intervals. Add rows, or remove features."
+    )
+
+
+def _zero_scale(fit: Fit, _spec: Spec) -> str:
+    others = fit["outliers"]
+    rest = f"all but {counted(others, 'row')}" if others else "every row"
+    return (
+        f"Huber's best scale is 0: the fit passes exactly through {rest}, so there are no standard "
+        "errors or intervals."
     )
 
 
@@ -186,12 +176,13 @@ def _autocorrelated(fit: Fit, _spec: Spec) -> str:
 
 
 _MESSAGES: dict[str, Callable[[Fit, Spec], str]] = {
-    "not_converged": _not_converged,
-    "unstable_learning_rate": _unstable,
+    "not_converged": stopping_advice.not_converged,
+    "unstable_learning_rate": stopping_advice.unstable,
     "unresolved": _unresolved,
     "outlier": _outlier,
     "rank_deficient": _rank_deficient,
     "no_degrees_of_freedom": _no_degrees_of_freedom,
+    "zero_scale": _zero_scale,
     "ill_conditioned": _ill_conditioned,
     "rows_dropped": _rows_dropped,
     "autocorrelated_residuals": _autocorrelated,

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pente.model.figures import FIGURES, HOLDOUT
+from pente.model.figures import FIGURES, HOLDOUT, Figure
 from pente.model.jobs import FINAL_STATUSES, Spec
 from pente.model.records import STOP_REASONS
+from pente.options import Options
 from pente.results import advice, documents, inference
 from service.items import SUCCEEDED, Items
 from service.table_files import distinct_names
@@ -45,10 +46,6 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
     spellings = pl.Series(
         [" ".join(advice.codes_in(bits)) for bits in mixes.tolist()], dtype=pl.String
     )
-    undetermined = [
-        None if listed is None else ", ".join(listed)
-        for listed in documents.undetermined_names(results, spec)
-    ]
     outcome = {
         "intercept": estimates["descent"][:, -1],
         **by_feature("coef_", "descent"),
@@ -59,17 +56,15 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
         "stop_reason": pl.Series(STOP_REASONS).gather(figures["stop_reason"]),
         "agrees": figures["agrees"],
         "warnings": spellings.gather(mix_of_item),
-        **{
-            f.name: figures[f.name]
-            for f in _SCALARS
-            if f.shown.section != HOLDOUT or spec.options.holdout
-        },
-        "undetermined": pl.Series(undetermined, dtype=pl.String),
+        **{f.name: figures[f.name] for f in _SCALARS if _is_asked(f, spec.options)},
+        "undetermined": _listed(documents.undetermined_names(results, spec)),
         **{
             f"baseline_{name}": pl.Series(levels, dtype=pl.String)
             for name, levels in documents.baselines(results, spec).items()
         },
     }
+    if spec.options.bounds:
+        outcome["at_bounds"] = _listed(documents.names_at_bounds(results, spec))
     errors = [error and error["detail"] for items in chunks for error in items.errors]
     lacking = np.flatnonzero(statuses != SUCCEEDED)
     columns = [
@@ -85,6 +80,15 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
         parts = [cells.list.get(place) for place in range(len(spec.group_by))]
     titles = distinct_names(spec.group_by or ["key"], [column.name for column in columns])
     return pl.DataFrame([*map(pl.Series.alias, parts, titles), *columns])
+
+
+def _is_asked(figure: Figure, options: Options) -> bool:
+    name = "holdout" if figure.shown.section == HOLDOUT else figure.shown.if_asked
+    return name is None or getattr(options, name) != getattr(Options(), name)
+
+
+def _listed(names: list[list[str] | None]) -> pl.Series:
+    return pl.Series([None if some is None else ", ".join(some) for some in names], dtype=pl.String)
 
 
 def _column(name: str, values: Any, lacking: np.ndarray[Any, Any]) -> pl.Series:

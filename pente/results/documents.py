@@ -8,10 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from pente.model.figures import COMPARISON, DESCENT, EXACT, HOLDOUT, RESULT, STATISTICS, in_section
+from pente.model.figures import (
+    COMPARISON,
+    DESCENT,
+    EXACT,
+    FIGURES,
+    HOLDOUT,
+    PENALTY,
+    RESULT,
+    STATISTICS,
+    in_section,
+)
 from pente.model.jobs import Job, Spec
 from pente.model.layout import Integers, Records
-from pente.model.records import ABSENT, DIVERGED, FITTED, STOP_REASONS, UNDETERMINED
+from pente.model.records import ABSENT, AT_BOUND, DIVERGED, FITTED, STOP_REASONS, UNDETERMINED
 from pente.options import Options
 from pente.results import advice, inference
 
@@ -28,8 +38,9 @@ OUT_OF_RANGE = {
 
 _SECTIONS = {
     section: [(shown_as, figure.name) for shown_as, figure in in_section(section).items()]
-    for section in (RESULT, EXACT, COMPARISON, STATISTICS, DESCENT, HOLDOUT)
+    for section in (RESULT, EXACT, COMPARISON, STATISTICS, DESCENT, HOLDOUT, PENALTY)
 }
+_COUNTS = [figure.name for figure in FIGURES if figure.shown.is_count]
 _OPTIONS = [option.name for option in fields(Options)]
 TEST_FIGURES = ("standard_error", "t", "p_value", "lower", "upper", "vif")
 
@@ -103,6 +114,7 @@ def result_documents(
     columns |= {name: estimates[name].tolist() for name in ("descent", "exact")}
     columns |= {"tests": tests.tolist(), "warnings": advice.codes(figures, spec)}
     columns["undetermined"] = undetermined_names(results, spec)
+    columns["at_bounds"] = names_at_bounds(results, spec)
     columns["feature_names"] = [names] * len(results)
     columns["undefined"] = undefined or [None] * len(results)
     levels = baselines(results, spec)
@@ -134,22 +146,32 @@ def baselines(results: Records, spec: Spec) -> dict[str, list[str | None]]:
 
 def undetermined_names(results: Records, spec: Spec) -> list[list[str] | None]:
     """For each result, the coefficients that differ between its equally good solutions."""
+    lacking = np.flatnonzero(results["summary"]["nullity"])
+    return _names_standing(UNDETERMINED, results, lacking, spec)
+
+
+def names_at_bounds(results: Records, spec: Spec) -> list[list[str] | None]:
+    """For each result, the coefficients of its exact solution that rest on a bound."""
+    bounded = np.arange(len(results) if spec.options.bounds else 0)
+    return _names_standing(AT_BOUND, results, bounded, spec)
+
+
+def _names_standing(
+    wanted: float, results: Records, places: Integers, spec: Spec
+) -> list[list[str] | None]:
+    """Only the results at `places` can have any."""
     found: list[list[str] | None] = [[]] * len(results)
-    summaries = results["summary"]
-    lacking = np.flatnonzero(summaries["rank"] < summaries["parameters"])
-    names = [*spec.column_names, "intercept"] if len(lacking) else []
-    for place in lacking.tolist():
-        standing = results["estimates"]["standing"][place]
+    names = [*spec.column_names, "intercept"] if len(places) else []
+    for place, standing in zip(places, results["estimates"]["standing"][places], strict=True):
         is_known = not np.isnan(standing[0])  # format 1 does not have it
-        found[place] = list(compress(names, standing == UNDETERMINED)) if is_known else None
+        found[place] = list(compress(names, standing == wanted)) if is_known else None
     return found
 
 
-def _result(fit: advice.Fit, spec: Spec, units: dict[str, str]) -> Document:
+def _result(fit: inference.Fit, spec: Spec, units: dict[str, str]) -> Document:
     diverged = fit["stop_reason"] == DIVERGED
     tested = [dict(zip(TEST_FIGURES, test, strict=True)) for test in fit["tests"]]
-    if fit["estimated_iterations"] < 2**53:
-        fit["estimated_iterations"] = int(fit["estimated_iterations"])
+    fit |= {name: int(fit[name]) for name in _COUNTS if fit[name] < 2**53}
 
     def section(name: str) -> Document:
         return {shown_as: fit[figure] for shown_as, figure in _SECTIONS[name]}
@@ -162,6 +184,8 @@ def _result(fit: advice.Fit, spec: Spec, units: dict[str, str]) -> Document:
         "intercept": None if diverged else fit["descent"][-1],
         "stop_reason": STOP_REASONS[fit["stop_reason"]],
         **section(RESULT),
+        PENALTY: {**section(PENALTY), "units": spec.options.penalty_units},
+        "at_bounds": fit["at_bounds"],
         DESCENT: {
             "method": spec.options.method,
             "standardize": spec.options.standardize,

@@ -6,8 +6,8 @@ from flask import Response, request
 from flask_smorest import Blueprint
 
 from pente.logs import log
-from pente.model.records import HISTORY_HEAD
 from pente.model.refusals import Refusal
+from pente.results import paths
 from pente.results.documents import job_document
 from service import context
 from service.intake import bodies
@@ -101,14 +101,20 @@ def delete_job(_query: dict[str, Any], job_id: str) -> Response:
 def get_history(_query: dict[str, Any], job_id: str) -> Response:
     """Get the path of a single fit, also while it runs"""
     history = context.contents(context.own_job(job_id, "fit")).history()
-    items = [
-        {
-            "iteration": int(row[0]),
-            "loss": row[1],
-            "gradient_norm": row[2],
-            "coefficients": row[HISTORY_HEAD:-1],
-            "intercept": row[-1],
-        }
-        for row in history.tolist()
-    ]
-    return context.json_reply({"items": items})
+    return context.json_reply({"items": paths.history_items(history)})
+
+
+@endpoint(
+    blueprint,
+    "GET",
+    "/v1/jobs/<id>/path",
+    {200: content("100 penalties, the largest first.", responses.PenaltyPath)},
+    refusals=(409,),
+)
+def get_path(_query: dict[str, Any], job_id: str) -> Response:
+    """Get the held-out error and the coefficients at each penalty that `auto` tried"""
+    job = context.job_with_result(job_id)
+    if not job.spec.has_path:
+        raise Refusal(409, "Only a single fit with `l1=auto` or `l2=auto` has a path.")
+    [model] = context.contents(job).models(0)
+    return context.json_reply({"items": paths.penalty_items(model, job.spec)})

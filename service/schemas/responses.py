@@ -7,7 +7,7 @@ from marshmallow import Schema, fields
 from pente.model import figures
 from pente.model.jobs import FINAL_STATUSES, STATUSES
 from pente.model.records import STOP_REASONS
-from pente.options import METHODS, STANDARD_ERRORS, Options
+from pente.options import METHODS, PENALTY_UNITS, STANDARD_ERRORS, Options
 from pente.results.advice import WARNING_CODES
 from service.schemas.base import about, choice
 from service.schemas.options import fields_of
@@ -85,6 +85,10 @@ class Holdout(_section(figures.HOLDOUT)):  # type: ignore[misc]
     pass
 
 
+class Penalty(_section(figures.PENALTY)):  # type: ignore[misc]
+    units = choice(PENALTY_UNITS, "As `penalty_units` has them.", required=True)
+
+
 class CoefficientTest(Schema):
     standard_error = _figure()
     t = _figure()
@@ -118,6 +122,8 @@ class FitResult(Features, _section(figures.RESULT)):  # type: ignore[misc]
     coefficients = _figures("Where the descent stopped; null if it diverged.", null=True)
     intercept = _figure()
     stop_reason = choice(STOP_REASONS, "Why the descent ended.", required=True)
+    penalty = _field(fields.Nested, Penalty)
+    at_bounds = _field(fields.List, fields.String(), doc="The coefficients that rest on a bound.")
     descent = _field(fields.Nested, Descent)
     exact = _field(fields.Nested, Exact)
     comparison = _field(fields.Nested, Comparison)
@@ -220,6 +226,18 @@ class Iterate(Schema):
 
 class History(Schema):
     items = _list_of(Iterate)
+
+
+class PathPoint(Schema):
+    penalty = _figure()
+    error = _figure("The mean over the folds of the held-out mean squared error.")
+    error_se = _figure("That mean's standard error.")
+    coefficients = _figures("Fitted to all the rows.")
+    intercept = _figure()
+
+
+class PenaltyPath(Schema):
+    items = _list_of(PathPoint)
 
 
 class Predictions(Schema):

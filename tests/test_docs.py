@@ -45,7 +45,7 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or re.search(
-            rf"(?mi)^#+ {anchor.replace('-', ' ')}$", target.read_text()
+            rf"(?mi)^#+ {anchor.replace('-', '[- ]')}$", target.read_text()
         ), anchor
 
 

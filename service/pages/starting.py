@@ -18,7 +18,8 @@ from pente.tables.table import Columns, Reading
 from service import context
 from service.intake import from_stored
 from service.pages import forms
-from service.schemas.requests import BatchFileQuery, options_from
+from service.schemas.option_rules import options_from
+from service.schemas.requests import BatchFileQuery
 
 _ROWS_SHOWN, _COLUMNS_SHOWN = 5, 50
 REFUSALS = (Refusal, Refused, ValidationError)

@@ -149,6 +149,18 @@ def test_parts_of_dates(api, step, apart):
     assert result["units"] == {}
 
 
+@pytest.mark.parametrize("zone", ["Europe/Paris", "America/Lima", "+02:00", "+05:30", "-03:30"])
+def test_parts_of_dates_go_by_their_own_clock(client, tmp_path, zone):
+    """Each y is the hour and the weekday as pandas gives them, through a change of the clocks."""
+    moments = pd.Series(pd.date_range("2024-03-29", periods=100, freq="h", tz=zone))
+    frame = pd.DataFrame({"t": moments, "y": moments.dt.hour + 100 * (moments.dt.day_of_week + 1)})
+    frame.to_csv(file := tmp_path / "zoned.csv", index=False)
+    for table in (frame, file, client.upload(frame), client.upload(file)):
+        job = client.fit_table(table, "y ~ hour(t) + weekday(t)")
+        assert job["result"]["exact"]["coefficients"] == approx([1, 100], rel=1e-12)
+        assert client.predict_table(job, table, "pandas").residual.abs().max() < 1e-9
+
+
 def test_units_name_the_dates_that_count_days(api):
     assert fit(api, "units ~ week + month(week)")["units"] == {"week": "days since 1970-01-01"}
 

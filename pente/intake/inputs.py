@@ -10,7 +10,7 @@ from pente.intake import levels, transforms
 from pente.model.design import CALENDAR_STEPS, USUAL_GAPS, Input
 from pente.model.layout import Flags, Floats
 from pente.model.refusals import invalid, quoted
-from pente.tables import cells
+from pente.tables import cells, dates
 from pente.tables.table import Header, Reading, Table
 
 
@@ -54,6 +54,9 @@ class InputReader:
             texts = self.table.text_at(self.header.find(parameter, entry.column))
             return Column(*levels.encode(texts, self._gaps, entry.levels or ()))
         values, undefined = self._values(entry.column, parameter), None
+        if entry.steps and entry.steps[0] in CALENDAR_STEPS:
+            sent = self.table.values_at(self.header.find(parameter, entry.column))
+            values = dates.on_own_clock(values, sent)
         for step in entry.steps:
             self._check_kind(entry, step, values)
             values, lost = transforms.apply(step, values)

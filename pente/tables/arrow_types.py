@@ -1,6 +1,7 @@
 """Arrow columns whose types Polars lacks or refuses, as Polars columns that mean the same."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -65,8 +66,7 @@ def _converted(array: Any, field: Any) -> pl.Series:
         # Gathered text refers to the dictionary's, and is not copied for each row.
         return _converted(array.dictionary, field).gather(pl.Series(array.indices))
     if types.is_timestamp(array.type):
-        zone = array.type.tz and "UTC"
-        return pl.Series(array.cast(pyarrow.timestamp(array.type.unit, zone)))
+        return _moments(array)
     if types.is_decimal(array.type):
         return pl.Series(array.cast(pyarrow.string()))
     cells = pl.Series(array)
@@ -75,6 +75,19 @@ def _converted(array: Any, field: Any) -> pl.Series:
     if extension == "arrow.uuid":
         return cells.bin.encode("hex").str.replace("(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
     return cells.cast(pl.String) if cells.dtype == pl.Binary else cells
+
+
+def _moments(array: Any) -> pl.Series:
+    """In their own zone. Polars has none such as +05:30, so those are spelt with their offset."""
+    zone = array.type.tz
+    in_utc = pl.Series(array.cast(pyarrow.timestamp(array.type.unit, zone and "UTC")))
+    with suppress(pl.exceptions.PolarsError):
+        return in_utc.dt.convert_time_zone(zone) if zone else in_utc
+    if offset := re.fullmatch(r"([-+])(\d\d):(\d\d)", zone):
+        return in_utc.dt.offset_by("{}{}h{}m".format(*offset.groups()).lstrip("+")).dt.to_string(
+            f"%F %T%.6f{zone}"
+        )
+    return in_utc
 
 
 def _frequency(field: Any) -> tuple[str, str]:

@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
+from pente.model.layout import Floats
 from pente.model.refusals import invalid, quoted
 from pente.tables.views import View
 
@@ -57,6 +59,23 @@ def to_days(moments: pl.Series) -> pl.Series:
     if moments.dtype == pl.Date:
         return moments.cast(pl.Float64)
     return in_days(moments.dt.epoch("us"))
+
+
+def on_own_clock(days: Floats, cells: pl.Series) -> Floats:
+    """The `days` that were read from these cells, as a clock in each cell's own zone shows them."""
+    if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
+        ahead = cells.dt.replace_time_zone(None).dt.epoch("ms") - cells.dt.epoch("ms")
+    elif cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+        texts = cells.cast(pl.String)
+        if not texts.str.contains(r":\d\d.*[-+]").any():
+            return days
+        parts = texts.str.strip_chars().str.extract_groups(_TIME).struct.unnest()
+        ahead = parts.select(60_000 * _zone_minutes()).to_series()
+    else:
+        return days
+    # In whole milliseconds, so that rounding cannot leave a midnight in the day before.
+    milliseconds_a_day = MICROSECONDS_A_DAY / 1000
+    return (np.rint(days * milliseconds_a_day) + ahead.fill_null(0).to_numpy()) / milliseconds_a_day
 
 
 def in_days(microseconds: pl.Series) -> pl.Series:
@@ -150,19 +169,22 @@ def _with_times(days: pl.Series, cells: pl.Series) -> pl.Series:
 
 def _time_of_day(cells: pl.Series) -> pl.Series:
     """Microseconds after midnight UTC, or 0 where a cell has no time."""
-
-    def part(name: str) -> pl.Expr:
-        return pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
-
     half = pl.col("half").str.to_uppercase()
     hour = (
         pl.when(half.is_null())
-        .then(part("hour"))
-        .otherwise(part("hour") % 12 + 12 * (half == "PM"))
+        .then(_part("hour"))
+        .otherwise(_part("hour") % 12 + 12 * (half == "PM"))
     )
-    zone = pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (
-        60 * part("zone_hour") + part("zone_minute")
-    )
-    seconds = 60 * (60 * hour + part("minute") - zone) + part("second")
+    seconds = 60 * (60 * hour + _part("minute") - _zone_minutes()) + _part("second")
     parts = cells.str.extract_groups(_TIME).struct.unnest()
     return parts.select((seconds * 1e6).round().cast(pl.Int64)).to_series()
+
+
+def _part(name: str) -> pl.Expr:
+    """One group of `_TIME`, as a number."""
+    return pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+
+
+def _zone_minutes() -> pl.Expr:
+    sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    return sign * (60 * _part("zone_hour") + _part("zone_minute"))

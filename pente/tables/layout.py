@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import dropwhile, islice, takewhile, zip_longest
 from typing import Any
 
@@ -21,6 +21,7 @@ HEAD_LINES = 1000
 _SAMPLE_ROWS = 30
 _UNIT_ROWS, _USUAL_UNIT_ROWS = 5, 2
 _UNIT = re.compile(r"[^\W\d]|[$€£¥%°]")
+_YEAR = re.compile(r"(18|19|20)\d\d")
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
 
 
@@ -86,7 +87,12 @@ def find(body: bytes, reading: Reading) -> Layout:
             "that is several columns, set `delimiter`.",
         )
     if reading.header is not False:
-        rows = _below_titles(rows, spellings.value_test(reading.missing_values))
+        is_value = spellings.value_test(reading.missing_values)
+        above = _parse(lines[: rows[0].start], 0, delimiter, HEAD_LINES)
+        if reading.header is None and (header := _header_above(above, rows, is_value)):
+            below = _parse(lines, header.end, delimiter, _SAMPLE_ROWS)
+            return _layout(lines, delimiter, header.cells, header.end, below, reading)
+        rows = _below_titles(rows, is_value)
         return _layout(lines, delimiter, rows[0].cells, rows[0].end, rows[1:], reading)
     width = max(max(place for place, cell in enumerate(row.cells) if cell) for row in rows) + 1
     names = [str(place + 1) for place in range(width)]
@@ -139,7 +145,7 @@ def _parse(lines: list[str], first: int, delimiter: str, most: int) -> list[_Row
 def _as_header(rows: list[_Row], wanted: set[str]) -> list[str] | None:
     """The first row's names, if it holds all that are wanted and is no title or comment."""
     names, below = rows[0].cells, rows[1].cells if len(rows) > 1 else []
-    if sum(map(bool, names)) < 2 or wanted <= set(map(fold, below)):
+    if sum(map(bool, names)) < 2 or (wanted and wanted <= set(map(fold, below))):
         return None
     # Under a comment that is a header, a row may be commented out too.
     below = next((row.cells for row in rows[1:] if not _is_commented_out(row.cells)), below)
@@ -177,6 +183,25 @@ def _body_of(rows: list[_Row]) -> list[_Row]:
     )
 
 
+def _header_above(
+    above: list[_Row], rows: list[_Row], is_value: Callable[[str], bool]
+) -> _Row | None:
+    """If these rows start with data, their header: a comment, or a row that is one cell short."""
+    values = [cell for cell in rows[0].cells if cell and is_value(cell)]
+    are_years = len(values) > 1 and all(map(_YEAR.fullmatch, values))
+    above = [row for row in above if not _is_commented_out(row.cells)]
+    if not above or not values or are_years:
+        return None
+    names = _as_header([above[-1], *rows], set())
+    if not names or any(map(is_value, filter(None, names))):
+        return None
+    is_short = len(names) == len(rows[0].cells) - 1 and above[-1].end == rows[0].start
+    is_header = is_short or above[-1].cells[0].startswith("#")
+    places = _value_places(rows[1:_SAMPLE_ROWS], is_value)
+    is_data = 2 * len(values) > len(places)
+    return replace(above[-1], cells=names) if is_header and is_data else None
+
+
 def _below_titles(rows: list[_Row], is_value: Callable[[str], bool]) -> list[_Row]:
     """Pass over titles that are as wide as the table, where no column's name shows the header.
 
@@ -192,9 +217,13 @@ def _below_titles(rows: list[_Row], is_value: Callable[[str], bool]) -> list[_Ro
     def is_words(row: _Row) -> bool:
         return not any(is_value(c) for c in row.cells if c.lower() not in spellings.MISSING)
 
+    def opens_block(place: int) -> bool:
+        before, row, after = rows[place - 1 : place + 2]
+        return before.end < row.start and row.end == after.start and could_name_all(row)
+
     while len(rows) > 2 and could_name_all(rows[1]) and is_words(rows[1]):
         word_rows = sum(1 for _ in takewhile(is_words, rows[1:]))
-        stands_apart = rows[0].end < rows[1].start and rows[1].end == rows[2].start
+        stands_apart = any(map(opens_block, range(1, min(word_rows + 1, len(rows) - 1))))
         is_title = not could_name_all(rows[0]) or stands_apart or word_rows > _USUAL_UNIT_ROWS
         if word_rows == len(rows) - 1 or not is_title:
             break

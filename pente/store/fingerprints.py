@@ -5,6 +5,7 @@ or a field of the spec, changed a default, or reworded an error.
 """
 
 import hashlib
+import zlib
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -24,8 +25,10 @@ _DEFAULTS = asdict(Options())
 def take(spec: Spec, datasets: Datasets) -> bytes:
     """A digest of the data, and the options that the caller chose. The stored spec has the rest."""
     codes = [(number, error["code"]) for number, error in datasets.errors.items()]
-    digest = hashlib.sha256(orjson.dumps([datasets.keys, codes]))
-    for array in (datasets.offsets, datasets.rows_dropped, *datasets.columns):
+    # A checksum of each column catches a caller's own mistake. A hash would cost more than a fit.
+    checksums = [zlib.crc32(np.ascontiguousarray(column).data) for column in datasets.columns]
+    digest = hashlib.sha256(orjson.dumps([datasets.keys, codes, checksums]))
+    for array in (datasets.offsets, datasets.rows_dropped):
         digest.update(np.ascontiguousarray(array).data)
     # Rows that a fraction holds out follow from the options. Places only word a warning.
     if datasets.held_out is not None and isinstance(spec.options.holdout, str):

@@ -7,16 +7,18 @@ from itertools import islice
 from typing import Any
 
 import orjson
-from flask import Flask, Response, render_template, request
+from flask import Flask, Response, current_app, render_template, request
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException
 
 from pente.logs import log
 from pente.model.refusals import Refusal
 from pente.store import failures
+from pente.store.admission import Refused
 from pente.store.connection import Unavailable
 from pente.store.contents import Gone
 from pente.store.formats import LaterFormat
+from pente.store.shelf import given_up, key_was_used
 from pente.store.storage.backends import StorageError
 from pente.store.storage.files import NotShared
 
@@ -70,6 +72,8 @@ def as_problem(error: Exception) -> Refusal:
         errors = list(islice(_flatten(error.messages, ""), _MAX_ERRORS))
         where = errors[0]["pointer"][1:]
         return Refusal(422, f"{where}: {errors[0]['detail']}".removeprefix(": "), errors)
+    if isinstance(error, Refused):
+        return _explain(error)
     if isinstance(error, Gone):
         return no_such_job()
     if isinstance(error, HTTPException):
@@ -85,6 +89,28 @@ def as_problem(error: Exception) -> Refusal:
         return Refusal(503, str(error))
     job_id = (request.view_args or {}).get("id")
     return crashed(route=request.endpoint, job_id=job_id)
+
+
+def _explain(refusal: Refused) -> Refusal:
+    if refusal.reason == "conflict":
+        return key_was_used()
+    if refusal.reason == "swept":
+        return given_up()
+    if refusal.reason == "queue_full":
+        limit = current_app.extensions["pente"].settings.max_queued_jobs
+        return Refusal(429, f"You have {limit:,} unfinished jobs (PENTE_MAX_QUEUED_JOBS).")
+    if refusal.reason == "too_large":
+        return Refusal(
+            413,
+            f"This job and its results need {refusal.needed_bytes:,} bytes, which is more than "
+            "Redis may ever hold (PENTE_MAX_REDIS_BYTES, or its own maxmemory). Send fewer "
+            "datasets or rows, or ask for fewer coefficients.",
+        )
+    return Refusal(
+        503,
+        "Redis has no memory for this job and its results (PENTE_MAX_REDIS_BYTES, or its own "
+        "maxmemory). Delete jobs that you have read, or try again when some have expired.",
+    )
 
 
 def crashed(**details: Any) -> Refusal:

@@ -24,6 +24,10 @@ def no_such_dataset() -> Refusal:
     return Refusal(404, "There is no such dataset. It may have expired or been deleted.")
 
 
+def key_was_used() -> Refusal:
+    return Refusal(422, "This Idempotency-Key was used with other data or options.")
+
+
 def given_up() -> Refusal:
     return Refusal(503, "Redis was away for so long that the upload was given up. Try again.")
 
@@ -119,7 +123,7 @@ class Shelf:
             case b"unknown":
                 raise no_such_dataset()
             case b"conflict":
-                raise Refusal(422, "This Idempotency-Key was used with other data or options.")
+                raise key_was_used()
             case b"too_many":
                 raise over_limit(self.settings, "max_stored_datasets", "stored datasets")
             case b"too_many_parts":

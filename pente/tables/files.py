@@ -10,12 +10,22 @@ from pente.tables import delimited, long_text, parquet, workbook
 from pente.tables.table import Reading, Table
 
 
-def read(body: bytes, media_type: str, charset: str, reading: Reading) -> Table:
+def read(sent: bytes | IO[bytes], media_type: str, charset: str, reading: Reading) -> Table:
+    file = io.BytesIO(sent) if isinstance(sent, bytes) else sent
     if media_type == PARQUET:
-        return parquet.read(body, reading)
+        return parquet.read(file, reading)
+    file.seek(0)
+    body = file.getvalue() if isinstance(file, io.BytesIO) else file.read()  # which copies
     if media_type == XLSX:
         return workbook.read(body, reading)
     return delimited.read(delimited.to_utf8(body, charset), reading)
+
+
+def is_long(file: IO[bytes], media_type: str, reading: Reading) -> bool:
+    """Whether the table is better read in `pieces`."""
+    if media_type == PARQUET:
+        return parquet.has_more_values(file, reading, reading.settings.memory_values)
+    return media_type != XLSX and file.seek(0, io.SEEK_END) > reading.settings.memory_body_bytes
 
 
 def pieces(

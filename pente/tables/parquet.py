@@ -25,12 +25,23 @@ _MOST_VALUES_A_BYTE = 100  # in a file that is stored, once it has more than a r
 _ZONE = re.compile(r"timestamp\[\w+, tz=([^\]]*)\]")
 
 
-def read(body: bytes, reading: Reading) -> Table:
+def read(body: IO[bytes], reading: Reading) -> Table:
     with _explained():
-        file = _File(io.BytesIO(body), reading, None)
+        file = _File(body, reading, None)
         frame = pl.concat(list(file.frames()), rechunk=False)
         check_text(frame.get_columns(), reading.settings)
         return file.table(frame, 0)
+
+
+def has_more_values(body: IO[bytes], reading: Reading, most: int) -> bool:
+    import pyarrow.parquet
+
+    with _explained():
+        footer = pyarrow.parquet.read_metadata(body)
+        if footer.num_rows * footer.num_columns <= most:
+            return False
+        file = _File(body, reading, None)
+        return file.rows * len(file.columns.used) > most
 
 
 def pieces(body: IO[bytes], reading: Reading, unreadable: dict[int, str] | None) -> Iterator[Table]:
@@ -132,6 +143,8 @@ class _File:
                 yield pl.DataFrame({str(p): cells.get(str(p), empty) for p in self.columns.used})
 
     def _scan(self) -> pl.LazyFrame:
+        self._body.seek(0)
+        self._body.flush()  # Polars maps a file from where the system says that it stands
         body = self._body.getvalue() if isinstance(self._body, io.BytesIO) else self._body
         return pl.scan_parquet(body).select(pl.nth(p).alias(str(p)) for p in self._usual)
 

@@ -20,7 +20,7 @@ from pente.tables.counting import count_bytes
 from service import context
 from service.callers import Stalled
 from service.context import shared
-from service.intake.retries import Checksum
+from service.intake.retries import Checksum, idempotency_key
 
 _SMALL_BYTES = 2**18  # a body this small costs too little to ration
 _PIECE_BYTES = 2**20
@@ -31,7 +31,7 @@ _MOST_EXPANSION = 100  # of a gzipped dataset, once it is longer than a request 
 @dataclass(frozen=True, slots=True)
 class Spooled:
     file: IO[bytes]  # in memory or, if it is long, on disk
-    checksum: Checksum
+    checksum: Checksum  # taken only under an idempotency key
 
 
 @contextmanager
@@ -62,15 +62,17 @@ def received() -> Iterator[bytes]:
 @contextmanager
 def spooled(limit: str) -> Iterator[Spooled]:
     """As `received`, in bounded memory. `limit` names the setting that bounds its size."""
-    storage, checksum = context.storage(), Checksum()
+    storage, size, checksum = context.storage(), 0, Checksum()
+    may_be_retried = idempotency_key() is not None
     most = storage.settings.memory_body_bytes
     with _arriving(limit) as pieces, ExitStack() as stack:
         memory, expected = io.BytesIO(), request.content_length or 0
         file: IO[bytes] = memory
         for piece in pieces:
-            checksum = checksum.extended(piece)
+            size += len(piece)
+            checksum = checksum.extended(piece) if may_be_retried else checksum
             with explained():
-                if file is memory and max(checksum.size, expected) > most:
+                if file is memory and max(size, expected) > most:
                     storage.check_scratch_room(expected)
                     file = stack.enter_context(storage.scratch_file())
                     file.write(memory.getvalue())

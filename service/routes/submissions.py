@@ -1,7 +1,6 @@
 """Accept fits and batches."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from flask import Response, request
@@ -10,13 +9,9 @@ from flask_smorest import Blueprint
 from pente.logs import log
 from pente.media import TABLE_TYPES
 from pente.model.jobs import Job
-from pente.model.refusals import Refusal
 from pente.results.documents import job_document
-from pente.store.admission import Refused
-from pente.store.shelf import given_up
-from pente.tables import files, json_table
 from service import context
-from service.intake import bodies, from_json, from_stored, from_table, retries
+from service.intake import bodies, from_file, from_json, from_stored, from_table, retries
 from service.openapi import PREFER, View, content, endpoint, idempotency_key, request_body
 from service.schemas import requests, responses
 
@@ -86,10 +81,7 @@ def create_batch(query: dict[str, Any]) -> Response:
 def _accept(kind: str, query: dict[str, Any]) -> Job:
     bodies.check_kind(query)
     key = retries.idempotency_key()
-    try:
-        job = _from_json(kind, key) if bodies.is_json() else _from_file(kind, query, key)
-    except Refused as refusal:
-        raise _explain(refusal) from None
+    job = _from_json(kind, key) if bodies.is_json() else from_file.submit(query, kind, key)
     log("job accepted", job_id=job.id, kind=kind, datasets=job.counts.get("total"))
     return job
 
@@ -101,38 +93,8 @@ def _from_json(kind: str, key: str | None) -> Job:
         if not is_table:
             return catalog.submit(*from_json.read(values, kind, catalog.settings), key)
         if "data" in values:
-            source = partial(json_table.read, values["data"])
-            return catalog.submit(*from_table.read(source, values, kind, catalog.settings), key)
+            return catalog.submit(*from_table.from_data(values, kind, catalog.settings), key)
     return from_stored.submit(values, kind, key)
-
-
-def _from_file(kind: str, query: dict[str, Any], key: str | None) -> Job:
-    catalog = context.catalog()
-    with bodies.received() as body:
-        source = partial(files.read, body, request.mimetype, bodies.charset())
-        return catalog.submit(*from_table.read(source, query, kind, catalog.settings), key)
-
-
-def _explain(refusal: Refused) -> Refusal:
-    if refusal.reason == "conflict":
-        return Refusal(422, "This Idempotency-Key was used with other data or options.")
-    if refusal.reason == "swept":
-        return given_up()
-    if refusal.reason == "queue_full":
-        limit = context.shared().settings.max_queued_jobs
-        return Refusal(429, f"You have {limit:,} unfinished jobs (PENTE_MAX_QUEUED_JOBS).")
-    if refusal.reason == "too_large":
-        return Refusal(
-            413,
-            f"This job and its results need {refusal.needed_bytes:,} bytes, which is more than "
-            "Redis may ever hold (PENTE_MAX_REDIS_BYTES, or its own maxmemory). Send fewer "
-            "datasets or rows, or ask for fewer coefficients.",
-        )
-    return Refusal(
-        503,
-        "Redis has no memory for this job and its results (PENTE_MAX_REDIS_BYTES, or its own "
-        "maxmemory). Delete jobs that you have read, or try again when some have expired.",
-    )
 
 
 def _reply(job: Job) -> Response:

@@ -1,0 +1,82 @@
+"""Jobs whose rows come as a file: read whole if it is short, and else in pieces, into storage."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from flask import request
+
+from pente.intake import choosing
+from pente.model.jobs import Job, Spec
+from pente.model.stored import Part
+from pente.store import admission
+from pente.store.admission import Applicant
+from pente.stored import in_place, preparing, writing
+from pente.stored.source import Source
+from pente.tables import files
+from pente.tables.table import Columns, Header, Reading, Table
+from service import context
+from service.intake import bodies, from_stored, from_table, retries
+from service.intake.specs import check_request, draft_spec
+
+
+class _SpellingsNeeded(Exception):
+    """Keeping how numbers were spelt is slow, so it is done only on a second reading."""
+
+
+def submit(query: dict[str, Any], kind: str, key: str | None) -> Job:
+    catalog = context.catalog()
+    settings, form = catalog.settings, (request.mimetype, bodies.charset())
+    with bodies.spooled("max_body_bytes") as sent:
+        check_request(kind, query)
+        reading = choosing.reading_for_fit(query, settings)
+        if not (settings.storage_url and files.is_long(sent.file, request.mimetype, reading)):
+            table = files.read(sent.file, *form, reading)
+            return catalog.submit(*from_table.prepare(table, reading, query, kind), key)
+        applicant = catalog.applicant(key, retries.digest(query, sent.checksum))
+        pieces = partial(files.pieces, sent.file, *form)
+        spec_of = partial(draft_spec, settings, kind, query)
+        try:
+            return _through_storage(applicant, pieces, reading, spec_of)
+        except _SpellingsNeeded:
+            return _through_storage(applicant, pieces, _with_spellings(reading), spec_of)
+
+
+def _through_storage(
+    applicant: Applicant,
+    pieces: Callable[[Reading], Iterator[Table]],
+    reading: Reading,
+    spec_of: Callable[[Columns], Spec],
+) -> Job:
+    """Store the columns in use, and fit those."""
+    tables = pieces(reading)
+    first = next(tables)
+    draft = spec_of(first.columns)
+    with applicant.storage.draft() as file:
+        new = writing.write(file, chain([first], tables), reading, {})
+        if _lacks_spellings(new.part):
+            raise _SpellingsNeeded
+        names = [column.name for column in new.columns]
+        chosen = preparing.select(Source(applicant.storage, names, [new.part]), draft)
+        if prepared := in_place.prepare(chosen, draft):
+            return admission.submit(applicant, *prepared)
+        return from_stored.submit_converted(applicant, chosen, draft)
+
+
+def _lacks_spellings(part: Part) -> bool:
+    """Whether a column was parsed in some pieces but not in all. Its text must then decide."""
+    columns = zip(*(segment.columns for segment in part.segments), strict=True)
+    return any(
+        len({stretch.dtype for stretch in column}) > 1 and not any(s.text for s in column)
+        for column in columns
+    )
+
+
+def _with_spellings(reading: Reading) -> Reading:
+    def choose(header: Header) -> Columns:
+        columns = reading.choose(header)
+        return replace(columns, text=list(dict.fromkeys((*columns.text, *columns.numeric))))
+
+    return replace(reading, choose=choose)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
+from tests import storages
 from tests.browsers import watched
 from tests.servers import Server
 
@@ -25,6 +26,26 @@ def api():
     with Server() as server:
         yield server
         assert [line for line in server.log.splitlines() if "crashed" in line] == []
+
+
+@pytest.fixture(scope="session")
+def redis_only():
+    with storages.redis_only() as server:
+        yield server
+        assert "crashed" not in server.log
+
+
+@pytest.fixture(scope="session")
+def on_s3():
+    with storages.on_s3() as server:
+        yield server
+        assert "crashed" not in server.log
+
+
+@pytest.fixture(params=["api", "redis_only", "on_s3"])
+def server(request):
+    """Pente with each kind of storage in turn."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

@@ -210,12 +210,18 @@ class Server(Api):
 
     @property
     def redis_url(self):
+        if url := self.environment.get("PENTE_REDIS_URL"):
+            return url
         newest = max(self.folder.glob("pente-*/redis.sock"), key=lambda path: path.stat().st_mtime)
         return f"unix://{newest}"
 
     @property
     def rows_folder(self):
         return self.folder / "data" / "rows"
+
+    def files(self):
+        """The names of the files in its storage."""
+        return {path.name for path in self.rows_folder.iterdir()}
 
     @property
     def shared_settings(self):

@@ -9,15 +9,11 @@ import pytest
 from pytest import approx
 
 from pente.media import PARQUET, XLSX
+from tests.storages import outcome
 from tests.tables import parquet, workbook
 
 SALES = "shop,day,price,units,promo\n007,2021-01-04,1.5,40,true\n7,2021-01-05,2,NA,false\n"
 LINE = "x,y\n1,3\n2,5\n3,8\n"
-
-
-@pytest.fixture
-def server(api):
-    return api
 
 
 def stored(server, *arguments, **options):
@@ -87,8 +83,7 @@ def test_a_bad_column_is_refused_only_by_a_fit_that_uses_it(server):
     assert result(server, dataset, x="x", y="y")["exact"]["coefficients"] == [2]
     for column in ("when", "z"):
         refusal = server.fit_stored(dataset, x=column, y="y")
-        assert refusal.status == 422
-        assert refusal.json == server.upload(body, x=column, y="y").json
+        assert outcome(server, refusal) == server.upload(body, x=column, y="y").detail
     settled = result(server, dataset, x="when", y="y", date_format="%m/%d/%Y")
     assert settled["exact"]["coefficients"] == [2]
 
@@ -105,8 +100,8 @@ def test_dates_may_come_typed_and_as_text(server):
     dataset = stored(server, parquet(t=[date(2020, 1, 1)], y=[1]), PARQUET)
     server.store("t,y\n2020-01-03,5\n", to=dataset)
     assert result(server, dataset, y="y")["exact"]["coefficients"] == [2]
-    server.store("t,y\n17,5\n", to=dataset)
-    assert "unlike the cells" in server.fit_stored(dataset, y="y").detail
+    server.store(parquet(t=[17], y=[5]), PARQUET, to=dataset)
+    assert "unlike the cells" in outcome(server, server.fit_stored(dataset, y="y"))
 
 
 def test_retries_store_once(server):

@@ -173,6 +173,30 @@ def test_a_key_is_found_as_another_program_spells_it(api, fitted, asked, expecte
         assert column(reply, "prediction") == expected
 
 
+def test_a_level_is_found_as_another_program_spells_it(api, client):
+    days = pd.to_datetime(["2024-01-01 00:00", "2024-01-02 00:00", "2024-01-02 06:00"])
+    rows = pd.DataFrame({"day": days.repeat(2), "on": [True, False] * 3, "y": [1, 0, 3, 2, 5, 4]})
+    job = client.fit_table(rows, "y ~ C(day) + C(on)")
+    names = ["day[2024-01-02]", "day[2024-01-02 06:00:00]", "on[true]"]
+    assert job["result"]["feature_names"] == names
+    asked = "day,on\n2024-01-01,TRUE\n2024-01-02 00:00:00,False\n2024-01-02T06:00:00.000,true\n"
+    assert column(send(api, job, asked), "prediction") == approx([1, 2, 5])
+    asked = pl.DataFrame({"day": [date(2024, 1, 2)], "on": [True]})
+    assert client.predict_table(job, asked)["prediction"][0] == approx(3)
+
+
+def test_an_item_whose_levels_sort_by_value_predicts_as_its_single_fit(client):
+    rows = table(120, 0, ["g", "h"])
+    rows["c"] = rows.c.map({"p": "2", "q": "10"}).fillna(rows.g.map({"g": "30", "h": "XL"}))
+    found = client.predict_table(
+        client.fit_table(rows, FORMULA, group_by="g"), rows, influence=True
+    )
+    for _, own in rows.groupby("g"):
+        alone = client.predict_table(client.fit_table(own, FORMULA), own, influence=True)
+        figures = ["prediction", *INTERVALS, *INFLUENCE]
+        assert found.loc[own.index, figures].to_numpy() == approx(alone[figures].to_numpy(), 1e-11)
+
+
 def test_a_model_with_no_columns_still_answers_each_row(api):
     job = api.upload("x,y\n0,1\n0,3\n", formula="y ~ 1").json
     assert column(send(api, job, "id,z\na,1\nb,2\n"), "prediction") == [2, 2]

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from pente.intake.respelling import as_known
 from pente.model.layout import Floats, Integers
 from pente.tables.table import as_text
 
 _THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?$"
 _SAMPLE_ROWS = 4096
-_TRUTHS = ("true", "false")
 
 
 def encode(cells: pl.Series, gaps: Sequence[str], known: Sequence[str]) -> tuple[Floats, pl.Series]:
@@ -20,10 +20,12 @@ def encode(cells: pl.Series, gaps: Sequence[str], known: Sequence[str]) -> tuple
     """
     distinct, places = _distinct(cells)
     texts = spelt(as_text(distinct))
+    if distinct.dtype == pl.Datetime:  # pandas has no plain dates, and so gives each a midnight
+        texts = texts.str.replace(r"\.0+($|[-+])", "$1").str.strip_suffix(" 00:00:00")
     is_gap = texts.is_in(["", *spelt(pl.Series(gaps, dtype=pl.String))]).fill_null(True)
     if known:
         levels = pl.Series(known, dtype=pl.String)
-        texts = texts.replace(_truths_as_in(texts, known))
+        texts = texts.replace(as_known(texts, levels))
     else:
         levels = in_order(texts.filter(~is_gap).unique())
     numbers = np.arange(len(levels), dtype=float)
@@ -59,13 +61,6 @@ def values_of(levels: pl.Series) -> Floats:
     )
     values = plain.cast(pl.Float64, strict=False).to_numpy()
     return np.where(np.isfinite(values), values, np.nan)
-
-
-def _truths_as_in(texts: pl.Series, known: Sequence[str]) -> dict[str, str]:
-    """Each program spells a boolean its own way, and a fit may be asked about another's."""
-    truths = {level.lower(): level for level in known if level.lower() in _TRUTHS}
-    strangers = texts.filter(texts.str.to_lowercase().is_in(list(truths)) & ~texts.is_in(known))
-    return {text: truths[text.lower()] for text in strangers}
 
 
 def _distinct(cells: pl.Series) -> tuple[pl.Series, Integers]:

@@ -266,6 +266,7 @@ def test_initial_coefficients_follow_the_names(api):
         ('units ~ C(store, "Hull")', {}, '"Bath", "None", "York"'),
         ("units ~ C(size, 2) + C(size, 10)", {}, "just one baseline"),
         ("units ~ price + " + "(" * 5000 + "promo" + ")" * 5000, {}, "character 17"),
+        ("units ~ log(price + 1)", {}, "write `log1p(a)`"),
         ("units ~ price", {"y": "units"}, "Leave `y` out"),
         ("units ~ price", {"degree": 2}, "Leave `degree` out"),
         ("units ~ price - 1", {"fit_intercept": True}, "says otherwise"),

@@ -156,6 +156,12 @@ class _Walk:
         name, first, *more = call.children
         if name not in _FUNCTIONS:
             raise self._unknown_function(name)
+        if isinstance(first, Tree) and len(_signed(first)) > 1:
+            advice = "For log(a + 1), write `log1p(a)`. " * (name == "log")
+            complaint = (
+                f"formulas have no arithmetic. {advice}Add other sums to the table as columns."
+            )
+            raise self.mistake(first, complaint)
         inner = replace(self._number(first, depth, str(name)), where=span(call))
         if name == "C" and len(more) <= 1:
             return replace(inner, is_category=True, baseline=self._level(more[0]) if more else None)

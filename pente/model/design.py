@@ -132,7 +132,12 @@ class Design:
 
     def width(self, factors: Product) -> int:
         """How many columns a product gives, found without making them."""
-        return math.prod(len(self._parts(factor)) for factor in factors)
+        categories = ((self.inputs[f.source], f.is_contrast) for f in factors)
+        return math.prod(
+            max(len(entry.levels) - (is_contrast and entry.baseline_code >= 0), 0)
+            for entry, is_contrast in categories
+            if entry.levels is not None
+        )
 
     def in_own_order(self, held: list[int], baselines: list[float]) -> list[int]:
         """The columns that a dataset holds, with its levels by value if it has only numbers."""

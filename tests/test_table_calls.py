@@ -5,6 +5,7 @@ import re
 import subprocess
 import threading
 import tracemalloc
+from contextlib import redirect_stdout
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
@@ -13,9 +14,12 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import statsmodels.formula.api as smf
+from click.testing import CliRunner
 from pytest import approx
 
 from pente import ApiError, Client, PenteError
+from pente.cli import display
+from pente.cli.main import main
 from pente.client import whole_frames
 from tests.servers import PENTE, ROOT, environment
 from tests.test_cli import on_a_terminal
@@ -181,6 +185,59 @@ def test_a_file_is_sent_again_whole_without_being_held(tmp_path):
             tracemalloc.stop()
             server.shutdown()
     assert received == [(size, received[0][1])] * 2 and peak < size / 8
+
+
+@pytest.mark.parametrize(
+    ("options", "said", "column"),
+    [
+        ({"l1": 0.01}, "no standard errors.\nThe penalty l1 is 0.01.", "R²"),
+        ({"l2": "auto", "folds": 3}, "feature's SD, chosen by 3-fold cross-validation", "l2"),
+        ({"l1": "auto", "penalty_units": "data"}, ", chosen by 5-fold", "l1"),
+        ({"bounds": ["promo <= 0", "* >= -99"]}, "At a bound: promo.", "(at a bound: promo)"),
+        ({"objective": "huber", "huber_threshold": 2}, "outliers beyond 2 times", "outliers"),
+    ],
+)
+def test_penalties_bounds_and_huber(client, options, said, column, api):
+    flags = [
+        f"--{name.replace('_', '-')}={value}"
+        for name, values in options.items()
+        for value in (values if isinstance(values, list) else [values])
+    ]
+    command = ["fit", "-f", "units ~ price + promo", "--url", api.url, *flags]
+    shown = CliRunner().invoke(main, [*command, client.upload(SALES)["id"]]).output
+    assert said in shown
+    sales, job = pd.read_csv(SALES), client.job(shown.split()[-1])
+    exact = job["result"]["exact"]
+    assert exact == client.fit(sales[["price", "promo"]], sales.units, **options)["result"]["exact"]
+    found = client.predict_table(job, sales)
+    expected = sales[["price", "promo"]] @ exact["coefficients"] + exact["intercept"]
+    assert found.prediction.to_numpy() == approx(expected.to_numpy(), rel=1e-12)
+    assert found.confidence_lower.notna().all() == ("objective" in options)
+    if "auto" in options.values():
+        best = min(client.path(job), key=lambda step: step["error"])
+        assert best["penalty"] == approx(job["result"]["penalty"][column])
+    batch = client.fit_table(sales, "units ~ price + promo", group_by="sku", **options)
+    with redirect_stdout(io.StringIO()) as output:
+        display.show_batch(client, batch, is_saved=False)
+    assert column in output.getvalue()
+
+
+def test_one_text_serves_for_a_list(client):
+    rows = {"x": [0, 1, 2], "y": [2, 1, 0]}
+    for job in (
+        client.fit(**rows, bounds="x >= 0"),
+        client.fit_table(rows, "y~x", bounds="x >= 0"),
+    ):
+        assert job["result"]["at_bounds"] == ["x"]
+
+
+def test_points_of_a_formula_are_not_given_as_a_frame(client):
+    frame = pd.DataFrame({"x": [1, 2, 4], "y": [0, 1, 2]})
+    assert client.predict(client.fit_table(frame, "y ~ x + x^2"), frame[["x"]])[
+        "predictions"
+    ] == approx([0, 1, 2])
+    with pytest.raises(PenteError, match="predict_table"):
+        client.predict(client.fit_table(frame, "y ~ log(x)"), frame[["x"]])
 
 
 def test_summaries_say_whose_figures_they_show(api, pente, tmp_path):

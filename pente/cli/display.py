@@ -82,17 +82,22 @@ def show_fit(job: Document) -> None:
     console, result = _console(), job["result"]
     statistics = result["statistics"]
     console.print(text.verdict(result), style="green" if result["usable"] else "red", end="\n\n")
-    table = _table("", "descent", "exact", "std. error", "p")
-    for term in text.terms(result):
+    terms = text.terms(result)
+    is_tested = any(term["standard_error"] is not None for term in terms)
+    table = _table("", "descent", "exact", *("std. error", "p") * is_tested)
+    for term in terms:
         estimates = (number(term[name], 10) for name in ("descent", "exact"))
-        tests = (number(term[name], 4) for name in ("standard_error", "p_value"))
+        tests = (number(term[name], 4) for name in ("standard_error", "p_value") * is_tested)
         table.add_row(term["name"], *estimates, *tests)
     console.print(table)
+    errors = f"the {statistics['standard_errors']} standard errors above"
     console.print(
         f"\n{counted(result['rows'], 'row')}. The exact fit has "
         f"R² {number(statistics['r_squared'])}, residual SD {number(statistics['residual_sd'])} "
-        f"and the {statistics['standard_errors']} standard errors above."
+        f"and {errors if is_tested else 'no standard errors'}."
     )
+    for sentence in _on_the_objective(result, job["options"]):
+        console.print(printable(sentence))
     if held := result["holdout"]:
         console.print(
             f"On {counted(held['rows'], 'held-out row')} it has RMSE {number(held['rmse'])}, "
@@ -109,6 +114,25 @@ def show_fit(job: Document) -> None:
         console.print(f"Warning: {printable(with_flags(warning['message']))}", style="yellow")
 
 
+def _on_the_objective(result: Document, options: Document) -> Iterator[str]:
+    """What a penalty, bounds or Huber's objective did to the fit."""
+    penalty, statistics = result["penalty"], result["statistics"]
+    for name in ("l1", "l2"):
+        if options[name]:
+            units = " in units of each feature's SD" * (penalty["units"] == "sd")
+            origin = f", chosen by {options['folds']}-fold cross-validation"
+            origin *= options[name] == "auto"
+            yield f"The penalty {name} is {number(penalty[name])}{units}{origin}."
+    if options["bounds"]:
+        yield f"At a bound: {', '.join(result['at_bounds']) or 'no coefficient'}."
+    if options["objective"] == "huber":
+        yield (
+            f"Huber's scale is {number(statistics['scale'])}, with "
+            f"{counted(statistics['outliers'], 'outlier')} beyond "
+            f"{number(options['huber_threshold'])} times that."
+        )
+
+
 def show_batch(client: Client, job: Document, is_saved: bool) -> None:
     """The counts, then a few items: the troubled ones, and others unless all are in a file."""
     console, result = _console(), job["result"]
@@ -120,7 +144,7 @@ def show_batch(client: Client, job: Document, is_saved: bool) -> None:
     kinds = (False,) if is_saved else (False, True)
     found = chain.from_iterable(client.results(job, usable=k, limit=_ITEMS_SHOWN) for k in kinds)
     names = result["feature_names"]
-    table = _items(islice(found, _ITEMS_SHOWN), names[:_COEFFICIENTS_SHOWN])
+    table = _items(islice(found, _ITEMS_SHOWN), names[:_COEFFICIENTS_SHOWN], job["options"])
     if table.row_count:
         console.print("\nThe exact fits:")
         console.print(table)
@@ -135,24 +159,29 @@ def show_batch(client: Client, job: Document, is_saved: bool) -> None:
         console.print("Save all with -o FILE.csv.")
 
 
-def _items(items: Iterable[Document], names: list[str]) -> Table:
-    listed = list(items)
-    is_tested = any(item["result"] and item["result"]["holdout"] for item in listed)
-    titles = ["intercept", *map(printable, names), "R²", *["held-out RMSE"] * is_tested]
+def _items(items: Iterable[Document], names: list[str], options: Document) -> Table:
+    # By title, the section and the name of each other figure that these options make of interest.
+    others = {"R²": ("statistics", "r_squared")}
+    others |= {name: ("penalty", name) for name in ("l1", "l2") if options[name] == "auto"}
+    if options["objective"] == "huber":
+        others |= {name: ("statistics", name) for name in ("scale", "outliers")}
+    if options["holdout"]:
+        others["held-out RMSE"] = ("holdout", "rmse")
+    titles = ["intercept", *map(printable, names), *others]
     table = _table("key", *titles)
     table.add_column("notes")
-    for item in listed:
-        figures = [None] * len(titles)
+    for item in items:
+        figures, notes = [None] * len(titles), [with_flags(text.trouble(item))]
         if fitted := item["result"]:
             exact = fitted["exact"]
             slopes = dict(zip(fitted["feature_names"], exact["coefficients"], strict=True))
             figures = [exact["intercept"], *map(slopes.get, names)]
-            figures.append(fitted["statistics"]["r_squared"])
-            figures += [fitted["holdout"]["rmse"]] if is_tested else []
-        notes = with_flags(text.trouble(item))
-        if undetermined := fitted and fitted["exact"]["undetermined"]:
-            notes += f" (undetermined: {printable(', '.join(undetermined))})"
-        table.add_row(printable(item["key"]), *map(number, figures), notes)
+            figures += [fitted[section][name] for section, name in others.values()]
+            listed = {"undetermined": exact["undetermined"], "at a bound": fitted["at_bounds"]}
+            notes += [f"({how}: {', '.join(which)})" for how, which in listed.items() if which]
+        table.add_row(
+            printable(item["key"]), *map(number, figures), printable(" ".join(notes).strip())
+        )
     return table
 
 

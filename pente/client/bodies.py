@@ -10,13 +10,19 @@ from pente.client.datasets import Dataset, Misshapen, is_plain, json_values
 from pente.client.encoding import encode
 from pente.client.files import FileContent
 from pente.client.frames import Frame, default_names
+from pente.client.prediction_options import PredictionOptions
 from pente.errors import PenteError
 from pente.media import CSV, PARQUET
-from pente.options import ReadingOptions, column_names, declared
+from pente.options import ColumnOptions, Options, ReadingOptions, column_names, declared
 
 Document = dict[str, Any]
 
 _READING_OPTIONS = frozenset(option.name for option in declared(ReadingOptions))
+_LISTS = [
+    option.name
+    for option in declared(ColumnOptions, Options, ReadingOptions, PredictionOptions)
+    if option.is_list
+]
 _LONG_QUERY = 4000  # characters, past which a gateway may refuse the URL
 
 
@@ -32,6 +38,11 @@ class Body:
         return {"Content-Type": self.media_type} | (
             {"Content-Encoding": "gzip"} if self.is_zipped else {}
         )
+
+
+def with_lists(options: Document) -> Document:
+    """A query takes one text where JSON wants a list, and callers should not have to know."""
+    return options | {name: [options[name]] for name in _LISTS if type(options.get(name)) is str}
 
 
 def for_fit(x: Any, y: Any, weights: Any, options: Document) -> Body:

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from pente.client import bodies
-from pente.client.bodies import Body, Document
+from pente.client.bodies import Body, Document, with_lists
 from pente.client.encoding import encode, table_cell
 from pente.client.frames import Frame, wrap
 from pente.client.job_calls import path_of
 from pente.client.table_calls import TableCalls
-from pente.errors import ApiError
+from pente.errors import ApiError, PenteError
 
 
 class Client(TableCalls):
@@ -28,13 +28,13 @@ class Client(TableCalls):
 
         A frame's columns keep their names, and are read as those of its Parquet file would be.
         """
-        return self._submit("/v1/fits", bodies.for_fit(x, y, weights, options), wait)
+        return self._submit("/v1/fits", bodies.for_fit(x, y, weights, with_lists(options)), wait)
 
     def fit_batch(
         self, datasets: Mapping[Any, Any] | Iterable[Document], wait: bool = True, **options: Any
     ) -> Document:
         """Fit many datasets: `{key: (x, y)}`, `{key: (x, y, weights)}`, or the API's own list."""
-        return self._submit("/v1/batches", bodies.for_batch(datasets, options), wait)
+        return self._submit("/v1/batches", bodies.for_batch(datasets, with_lists(options)), wait)
 
     def fit_file(
         self, path: str | Path, wait: bool = True, charset: str | None = None, **options: Any
@@ -56,7 +56,7 @@ class Client(TableCalls):
         by_key = isinstance(x, Mapping)
         given = [(key, wrap(own)) for key, own in (x if by_key else {"": x}).items()]
         has_names = any(isinstance(own, Frame) and own.is_matched_by_name for _, own in given)
-        names = self._with_result(job)["result"]["feature_names"] if has_names else []
+        names = self._feature_names(job) if has_names else []
         has_tuples = any(isinstance(key, tuple) for key, _ in given)
         # The keys of several columns are lists in JSON. `fit_batch` spells a tuple as Python does.
         has_cells = has_tuples and next(self.results(job, limit=1))["key"].startswith('["')
@@ -73,9 +73,13 @@ class Client(TableCalls):
         body = Body(encode(({"items": items} if by_key else items[0]) | {"solution": solution}))
         return self._parsed(self._post(path_of(job, "/predict"), body))
 
-    def _with_result(self, job: Document | str) -> Document:
+    def _feature_names(self, job: Document | str) -> list[str]:
         if isinstance(job, str) or job.get("result") is None:
             job = self.job(job)
         if job["result"] is None:
             raise ApiError(409, f"The job has no result: its status is {job['status']}.", [])
-        return job
+        names = list(job["result"]["feature_names"])
+        # Without the formula's own parser, only plain columns and their powers can be matched.
+        if job.get("formula") and any(set(name) & set("([:") for name in names):
+            raise PenteError("This job has a formula. Give the frame to `predict_table`.")
+        return names

@@ -89,6 +89,10 @@ class JobCalls:
     def history(self, job: Document | str) -> list[Document]:
         return list(self._pages(path_of(job, "/history"), {}))
 
+    def path(self, job: Document | str) -> list[Document]:
+        """The held-out error and the coefficients at each penalty that `auto` tried."""
+        return list(self._pages(path_of(job, "/path"), {}))
+
     def covariance(self, job: Document | str, key: str | Sequence[str] | None = None) -> Document:
         """`{names, matrix}`, of a fit or of a batch's item, whose key may be a list of cells."""
         if key is not None and not isinstance(key, str):

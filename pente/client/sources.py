@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pente.client import files, whole_frames
-from pente.client.bodies import Body, Document
+from pente.client.bodies import Body, Document, with_lists
 from pente.client.encoding import encode, table_cell
 from pente.errors import PenteError
 from pente.media import PARQUET
@@ -48,10 +48,7 @@ def _is_unset(value: Any) -> bool:
 
 
 def _json(table: Document, options: Document) -> Body:
-    """A query takes one name where JSON wants a list, and callers should not have to know."""
-    listed = ("x", "group_by", "keep", "missing_values")
-    lists = {name: [options[name]] for name in listed if isinstance(options.get(name), str)}
-    return Body(encode(table | options | lists))
+    return Body(encode(table | with_lists(options)))
 
 
 def _plain(data: Any) -> Any:

@@ -2131,7 +2131,10 @@ paths:
   /v1/jobs/{id}/plot.svg:
     get:
       summary: Plot the data with the fit, the residuals and the loss
-      description: The points are a sample of at most 1,000 rows. An item of a batch has no loss curve.
+      description: 'The points are a sample of at most 1,000 rows. An item of a batch has no loss curve.
+        A single
+
+        fit with an `auto` penalty also has its cross-validation error and its coefficient path.'
       tags:
       - plots
       operationId: get_plot

@@ -101,7 +101,7 @@ def test_a_job_is_run_again_with_changes(api, page):
     dataset = store(api, a=[1, 2, 3, 5, 6], b=["1,5", "2,5", "2,0", "4,5", "-"], c=[*"uvuvu"])
     options = {
         "l2": 0.5,
-        "initial_coefficients": [1, 0, 2],
+        "bounds": ["a >= 0", "a <= 9"],
         "missing_values": ["-"],
         "decimal": ",",
     }
@@ -174,7 +174,7 @@ def test_the_form_has_every_option(api):
         ({}, {"Origin": "http://other.example"}, 403),
         ({"learning_rate": "0.1 0.2", "group_by": "g"}, {}, 422),
         ({"learning_rate": "1 2 3 4 5 6 7 8 9 10"}, {}, 422),
-        ({"learning_rate": "0.1 -1"}, {}, 422),
+        ({"method": ["conjugate_gradient", "line_search"], "l1": "1"}, {}, 422),
         ({"label": "a" * 600_000}, {}, 413),
     ],
 )

@@ -16,7 +16,7 @@ from service import context, items
 PAGE_ITEMS = 100
 MOST_COLUMNS = 30  # of coefficients, beside the intercept
 _MOST_WORDS = 20  # of a search, all of which a key must hold
-_SUMMARY_ORDERS = ("rows", "unexplained", "holdout_rmse")
+_SUMMARY_ORDERS = ("rows", "unexplained", "holdout_rmse", "l1", "l2")
 
 
 @dataclass(frozen=True, slots=True)

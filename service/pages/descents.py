@@ -52,6 +52,7 @@ def _have_one_loss(one: ShownFit, other: ShownFit) -> bool:
     return (
         one.spec.terms.columns == other.spec.terms.columns
         and one.spec.parameters == other.spec.parameters
+        and one.result["penalty"] == other.result["penalty"]
         and (one.ridge is None) == (other.ridge is None)
         and all(map(np.array_equal, (one.x, one.y, one.shares), (other.x, other.y, other.shares)))
         and np.allclose(one.exact, other.exact, rtol=1e-9, atol=0)
@@ -66,7 +67,7 @@ def draw_loss(runs: list[Run], axes: Axes) -> None:
     finite = every[np.isfinite(every)] if np.isfinite(every).any() else np.zeros(1)
     low, high = math.floor(finite.min()), math.floor(finite.max()) + 1
     step = math.ceil((high - low) / 6)
-    ticks = {n * step: _power_of_ten(n * step) for n in _steps(low, high, step)}
+    ticks = {n * step: drawing.power_of_ten(n * step) for n in _steps(low, high, step)}
     if np.isneginf(every).any():
         ticks[min(ticks) - step] = "0"
     lines = []
@@ -77,7 +78,8 @@ def draw_loss(runs: list[Run], axes: Axes) -> None:
     axes.set_yticks(list(ticks), list(ticks.values()))
     axes.set(title="Loss", xlabel="iteration", ylabel="above the exact loss" * is_relative)
     if len(runs) > 1:
-        drawing.legend_below(axes, lines, [label(run.name, 40) for run in runs])
+        names = [label(run.name, 40) for run in runs]
+        drawing.legend_below(axes, lines, names, columns=2 if drawing.is_wide(axes) else 1)
 
 
 def _mark_steps(axes: Axes, last: float) -> None:
@@ -87,14 +89,7 @@ def _mark_steps(axes: Axes, last: float) -> None:
         return
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
     axes.set_xlim(-0.1, 1.3 * last)
-    step = math.ceil(math.log10(last) / (8 if drawing.is_wide(axes) else 4))
-    powers = range(0, int(math.log10(1.3 * last)) + 1, step)
-    axes.set_xticks([0, *(10.0**n for n in powers)], ["0", *map(_power_of_ten, powers)])
-    axes.minorticks_off()
-
-
-def _power_of_ten(power: int) -> str:
-    return f"{10.0**power:g}" if -2 <= power <= 3 else f"1e{power}"
+    drawing.mark_powers(axes.xaxis, 8 if drawing.is_wide(axes) else 4)
 
 
 def _steps(low: int, high: int, step: int) -> range:

@@ -1,6 +1,7 @@
 """What all plots share: the colours, the labels, and panels laid out as one SVG."""
 
 import io
+import math
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -67,9 +68,9 @@ def render(rows: Sequence[Sequence[Panel]], is_narrow: bool) -> bytes:
     return svg.getvalue()
 
 
-def legend_below(axes: Axes, lines: Sequence[Artist], names: Sequence[str]) -> None:
+def legend_below(axes: Axes, lines: Sequence[Artist], names: Sequence[str], columns: int) -> None:
     """For lines that may fill the panel. The picture grows to make room."""
-    columns, figure = 2 if is_wide(axes) else 1, axes.get_figure(root=True)
+    figure = axes.get_figure(root=True)
     assert figure is not None
     axes.legend(lines, names, loc="upper center", bbox_to_anchor=(0.45, -0.2), ncols=columns)
     figure.set_figheight(figure.get_figheight() + 0.22 * len(names) / columns)
@@ -96,6 +97,21 @@ def limits(values: Floats, margin: float = 0.05) -> tuple[float, float]:
     room = max(margin * np.ptp(values), 1e-12 * np.abs(values).max())
     room = room if np.ptp(values) else max(margin * abs(values[0]), 0.5)
     return values.min() - room, values.max() + room
+
+
+def power_of_ten(power: int) -> str:
+    return f"{10.0**power:g}" if -2 <= power <= 3 else f"1e{power}"
+
+
+def mark_powers(axis: Axis, ticks: int) -> None:
+    """Give a logarithmic axis at most this many ticks, from 1 up if it also has a place for 0."""
+    low, high = axis.get_view_interval()
+    first, last = math.ceil(math.log10(low)) if low > 0 else 0, math.floor(math.log10(high))
+    powers = range(first, last + 1, max(math.ceil((last + 1 - first) / ticks), 1))
+    marks = {0.0: "0"} if low <= 0 else {}
+    marks |= {10.0**power: power_of_ten(power) for power in powers}
+    axis.set_ticks(list(marks), list(marks.values()))
+    axis.set_minor_locator(ticker.NullLocator())
 
 
 def mark(axis: Axis, name: str, is_date: bool, ticks: int) -> None:

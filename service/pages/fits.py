@@ -52,9 +52,19 @@ class ShownFit:
         return relative / relative.sum()
 
     @property
+    def variances(self) -> Floats:
+        """Of each coefficient's column."""
+        columns = self.columns(self.x)[:, :-1]
+        return self.shares @ (columns - self.shares @ columns) ** 2
+
+    @property
     def ridge(self) -> Floats | None:
         """What multiplies each coefficient's square in the loss. None if that is no quadratic."""
-        return np.full(self.spec.columns, self.spec.options.l2)
+        options = self.spec.options
+        if options.l1 or options.bounds or options.objective != "squared":
+            return None
+        sizes = self.variances if options.penalty_units == "sd" else np.ones(self.spec.columns)
+        return self.result["penalty"]["l2"] * sizes
 
     @np.errstate(all="ignore")
     def digits_needed(self) -> int | None:

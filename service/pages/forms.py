@@ -58,7 +58,9 @@ _SECTIONS: dict[str, Iterable[str]] = {
         *("standardize", "momentum", "max_iterations", "tolerance", "time_limit"),
         *("initial_coefficients", "initial_intercept"),
     ),
-    "Penalties, bounds and outliers": ("l2",),
+    "Penalties, bounds and outliers": (
+        *("l1", "l2", "folds", "penalty_units", "bounds", "objective", "huber_threshold"),
+    ),
     "How cells are read": CELL_FIELDS,
     "Keeping and webhook": ("ttl", "webhook_url"),
 }

@@ -1,4 +1,4 @@
-"""Draw a fit: the data, the residuals and the loss."""
+"""Draw a fit: the data, the residuals, the loss, and how any penalty was chosen."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from pente.model.layout import Floats
 from pente.model.records import HISTORY_HEAD
-from service.pages import descents, drawing
+from service.pages import descents, drawing, penalties
 from service.pages.drawing import DATA, DESCENT, EARLIER, EXACT, LARGEST, drawable, label, limits
 from service.pages.fits import ShownFit
 
@@ -21,7 +21,9 @@ def draw(fit: ShownFit, runs: list[descents.Run], is_narrow: bool) -> bytes:
     below: list[drawing.Panel] = [partial(_draw_residuals, fit, exact)]
     if runs:
         below.append(partial(descents.draw_loss, runs))
-    return drawing.render([[partial(_draw_fit, fit, exact)], below], is_narrow)
+    above: list[drawing.Panel] = [partial(_draw_fit, fit, exact)]
+    rows = [above, below, penalties.panels(fit)]
+    return drawing.render([row for row in rows if row], is_narrow)
 
 
 def _points(axes: Axes, fit: ShownFit, x: Floats, y: Floats, colour: str, name: str = "") -> None:

@@ -1,11 +1,14 @@
 """What the pages say of a job, in words that need no docs."""
 
 import re
+from collections.abc import Iterator
 
 from markupsafe import Markup, escape
 
 from pente.model.design import Input
 from pente.model.jobs import Spec
+from pente.model.refusals import quoted
+from pente.options import Options
 from pente.results.documents import Document
 from pente.text import number, printable
 
@@ -17,6 +20,7 @@ _TROUBLES = {
     "outlier": "a row is wildly out of scale",
     "rank_deficient": "no single best fit",
     "no_degrees_of_freedom": "too few rows for standard errors",
+    "zero_scale": "Huber's scale is 0",
     "ill_conditioned": "badly conditioned",
     "autocorrelated_residuals": "neighbouring residuals are alike",
 }
@@ -79,11 +83,7 @@ def notes(spec: Spec, result: Document | None = None) -> list[str]:
     if spec.weighted:
         by = f' by "{spec.weights}"' if spec.weights else ""
         said.append(f"Rows are weighted{by}, so the fit keeps closer to the heavier ones.")
-    if options.l2 and not isinstance(options.l2, str):
-        said.append(
-            f"A ridge penalty (`l2` = {number(options.l2)}) pulls the coefficients towards 0, so "
-            "the fit is flatter than its points and has no standard errors. The loss includes it."
-        )
+    said += _notes_of_objective(options, result)
     if not options.fit_intercept:
         said.append("The intercept is held at 0, and R² is measured about 0.")
     if spec.design.target.steps:
@@ -96,9 +96,43 @@ def notes(spec: Spec, result: Document | None = None) -> list[str]:
         said.append(f'Each level of "{category}" is measured against the baseline "{level}".')
     if options.holdout is not None:
         said.append("Held-out rows are neither fitted nor plotted: they only test the fit.")
-    if spec.is_robust:
+    if spec.is_robust and not (options.l1 or options.l2 or (result and result["at_bounds"])):
         said.append(f"Standard errors are {_kind_of_errors(spec)}.")
     return said
+
+
+def _notes_of_objective(options: Options, result: Document | None) -> Iterator[str]:
+    for option, kind, effect in (
+        ("l1", "lasso", "and may set some to 0"),
+        ("l2", "ridge", "so the fit is flatter than its points"),
+    ):
+        if (size := getattr(options, option)) == "auto":
+            chosen = (
+                f"= {number(result['penalty'][option])}, chosen" if result else "chosen for each"
+            )
+            size = f"{chosen} by {options.folds}-fold cross-validation"
+        elif size:
+            size = f"= {number(size)}"
+        if size:
+            yield f"A {kind} penalty (`{option}` {size}) pulls coefficients towards 0, {effect}."
+    if options.l1 or options.l2:
+        by_spread = " The penalty is on each coefficient times its feature's standard deviation."
+        yield (
+            "The loss includes the penalty, and there are no standard errors."
+            + by_spread * (options.penalty_units == "sd")
+        )
+    if options.bounds:
+        resting = " One that rests on its bound leaves the fit with no standard errors."
+        yield (
+            f"The coefficients are kept within bounds: {', '.join(map(quoted, options.bounds))}."
+            + resting * (result is None or bool(result["at_bounds"]))
+        )
+    if options.objective == "huber":
+        yield (
+            f"Huber's objective lets rows more than {number(options.huber_threshold)} scales from "
+            "the fit pull less, so the fit passes them by. The loss is Huber's, but R² is still of "
+            "the squared errors."
+        )
 
 
 def _kind_of_errors(spec: Spec) -> str:

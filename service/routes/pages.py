@@ -97,9 +97,8 @@ def job(id: str) -> str:
         return show("batch.html", search=search, sort=sort, **page, **sizes)
     fit = fits.load(found, key)
     result = fit.result if key is not None else document["result"]
-    return show(
-        "fit.html", result=result, key=key, digits=fit.digits_needed(), replay=replay.describe(fit)
-    )
+    shown = {"digits": fit.digits_needed(), "replay": replay.describe(fit), "sampled": len(fit.y)}
+    return show("fit.html", result=result, key=key, **shown)
 
 
 @_page("/compare")

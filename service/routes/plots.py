@@ -28,7 +28,8 @@ _SVG = "image/svg+xml"
 def get_plot(query: dict[str, Any], job_id: str) -> Response:
     """Plot the data with the fit, the residuals and the loss
 
-    The points are a sample of at most 1,000 rows. An item of a batch has no loss curve.
+    The points are a sample of at most 1,000 rows. An item of a batch has no loss curve. A single
+    fit with an `auto` penalty also has its cross-validation error and its coefficient path.
     """
     job, is_narrow = context.job_with_result(job_id), query["layout"] == "narrow"
     if job.spec.kind == "batch" and ("compare" in query or query["view"] == "descents"):

@@ -10,7 +10,7 @@ import pyfixest
 
 from benchmarks.calls import Link
 from benchmarks.inputs import written
-from benchmarks.peers import COLUMNS, near, race
+from benchmarks.races import COLUMNS, near, race
 from pente.media import PARQUET
 from tests.servers import Server
 
@@ -87,7 +87,7 @@ def elasticities(link, products=2000, rounds=7):
     is_near = near(first_price(report()), 1e-8)
     theirs = report, lambda table: is_near(first_price(table))
     work = f"{products:,} products of {STORES * WEEKS} rows, 16 coefficients, HC3, a hold-out"
-    return race(work, (ours, is_right), "Polars and polars-ds", theirs, 1.5, 2, rounds=rounds)
+    return race(work, (ours, is_right), "Polars and polars-ds", theirs, 1.5, 3, rounds=rounds)
 
 
 def clustered(link, height=1_000_000, rounds=5):

@@ -7,6 +7,12 @@ import numpy as np
 import orjson
 import polars as pl
 
+# DuckDB's fit of `groups`, from a table or a file.
+SLOPES_BY_GROUP = """
+    SELECT g, regr_slope(y, x0), regr_intercept(y, x0), regr_r2(y, x0), regr_count(y, x0)
+    FROM {} GROUP BY g
+"""
+
 
 @dataclass(frozen=True)
 class Data:

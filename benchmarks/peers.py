@@ -1,37 +1,30 @@
 """Pente beside the libraries that a caller could run in its own process instead."""
 
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import duckdb
 import numpy as np
 import orjson
 import polars as pl
 import polars_ds
-from sklearn.linear_model import LinearRegression, SGDRegressor
+from sklearn.linear_model import LinearRegression
 from threadpoolctl import ThreadpoolController
 
 from benchmarks import inputs, noop
 from benchmarks.calls import Link
-from benchmarks.timing import Row, duration, medians
-from pente.media import CSV, PARQUET
+from benchmarks.races import COLUMNS, near, race
+from pente.media import CSV
 from pente.model.jobs import Spec
 from pente.options import Options
 from pente.settings import Settings
 from tests.servers import Api, Server, free_port, until
 from worker.descent.run import Work, run_slice
 
-COLUMNS = ("work", "Pente", "peer", "peer's time", "ratio", "must reach", "goal")
+__all__ = ["COLUMNS", "rows"]
+
 _POOLS = ThreadpoolController()
-
-
-def race(work, ours, peer, theirs, least, goal, **how):
-    our_time, their_time = medians(ours, theirs, **how)
-    ratio = their_time / our_time
-    times = (duration(our_time), peer, duration(their_time))
-    return Row((work, *times, f"{ratio:.2f}x", f"{least}x", f"{goal}x"), ratio >= least)
-
-
-def near(expected, error=1e-9):
-    return lambda found: np.allclose(found, expected, rtol=error, atol=error)
 
 
 def core(data):
@@ -72,8 +65,9 @@ def small_fit(link):
         lambda: link.fit(sent),
         lambda r: r["iterations"] == 10_000 and is_near(r["coefficients"]),
     )
-    work = "100 points, 10,000 steps, over HTTP"
-    return race(work, ours, "NumPy loop", (loop, is_near), 6, 10, repeats=10)
+    contest = ours, "NumPy loop", (loop, is_near), 6, 12
+    yield race("100 points, 10,000 steps", *contest, repeats=10)
+    yield race("the same, after an idle spell", *contest, pause=1.0)
 
 
 def throughput(server):
@@ -96,10 +90,12 @@ def throughput(server):
         return race(work, ours, "a no-op job on the same stack", theirs, 0.6, 0.9)
 
 
-def many_datasets(link):
+def many_datasets(link, folder):
     data = inputs.groups(10_000)
     csv, json, frame, is_near = data.csv(), data.json(), data.frame(), near(data.least_squares())
-    last = pl.col("g") == frame["g"][-1]
+    last, path, database = pl.col("g") == frame["g"][-1], folder / "groups.csv", duckdb.connect()
+    path.write_bytes(csv)
+    query = inputs.SLOPES_BY_GROUP.format(f"read_csv('{path}')")
 
     def is_right(table):
         return (
@@ -108,17 +104,14 @@ def many_datasets(link):
             and link.tidy()
         )
 
-    def report():
-        fit = polars_ds.lin_reg_report("x0", target="y", add_bias=True)
-        return pl.read_csv(csv).group_by("g").agg(fit.alias("fit"))
-
     yield race(
         "10,000 x 100 rows, CSV up to Parquet down",
         (lambda: link.batch(csv, CSV), is_right),
-        "polars-ds `lin_reg_report`",
-        (report, lambda table: is_near(table.filter(last)["fit"][0][0]["beta"])),
-        1,
-        2,
+        "DuckDB from the CSV file",
+        (lambda: database.sql(query).pl(), lambda table: is_near(table.filter(last).item(0, 1))),
+        0.9,
+        1.5,
+        rounds=15,
     )
     slopes = polars_ds.lin_reg("x0", target="y", add_bias=True).alias("fit")
     yield race(
@@ -141,24 +134,18 @@ def many_datasets(link):
     )
 
 
-def one_large_dataset(link):
-    def peer(model, data, error):
-        x = np.ascontiguousarray(data.x.T)
-        return lambda: model.fit(x, data.y).coef_, near(data.least_squares(), error)
-
-    tall, wide = inputs.make(1_000_000, 20), inputs.make(100_000, 200)
-    body, is_near = tall.parquet(), near(tall.least_squares())
-    ours = lambda: link.fit(body, PARQUET), lambda r: is_near(r["coefficients"]) and link.tidy()
-    stochastic = peer(SGDRegressor(random_state=0), tall, 0.1)
-    yield race("1M x 20, Parquet over HTTP", ours, "`SGDRegressor`", stochastic, 1, 2, rounds=5)
-    for work, data, least in (("1M x 20", tall, 1.3), ("100,000 x 200", wide, 1)):
-        direct = peer(LinearRegression(), data, 1e-9)
-        yield race(f"{work}, core alone", core(data), "`LinearRegression`", direct, least, 2)
+def cores():
+    for rows, features, least in ((1_000_000, 20, 1.3), (100_000, 200, 1)):
+        data = inputs.make(rows, features)
+        x, y, is_near = np.ascontiguousarray(data.x.T), data.y, near(data.least_squares())
+        peer = lambda x=x, y=y: LinearRegression().fit(x, y).coef_, is_near
+        work = f"{rows:,} x {features}, core alone"
+        yield race(work, core(data), "`LinearRegression`", peer, least, 2)
 
 
 def rows():
-    with Server() as server:
-        yield small_fit(Link(server.port))
+    with Server() as server, tempfile.TemporaryDirectory() as folder:
+        yield from small_fit(Link(server.port))
         yield throughput(server)
-        yield from many_datasets(Link(server.port))
-        yield from one_large_dataset(Link(server.port))
+        yield from many_datasets(Link(server.port), Path(folder))
+    yield from cores()

@@ -19,12 +19,14 @@ class Row:
     holds: bool = True
 
 
-def medians(*trials: Trial, rounds: int = 7, repeats: int = 1) -> list[float]:
+def medians(
+    *trials: Trial, rounds: int = 7, repeats: int = 1, pause: float = _SETTLE_SECONDS
+) -> list[float]:
     """Each trial's median seconds. They take turns of `repeats` runs, after one turn untimed."""
     times: list[list[float]] = [[] for _ in trials]
     for round_ in range(rounds + 1):
         for (work, is_right), taken in zip(trials, times, strict=True):
-            time.sleep(_SETTLE_SECONDS * (len(trials) > 1))
+            time.sleep(pause * (len(trials) > 1))
             for _ in range(repeats):
                 started = time.perf_counter()
                 answer = work()

@@ -3,7 +3,10 @@
 import importlib
 import sys
 
-SUITES = ("peers", "promises", "growth", "breadth", "accuracy")
+SUITES = (
+    *("peers", "formulas", "penalties", "predictions"),
+    *("promises", "growth", "breadth", "accuracy", "optima"),
+)
 
 
 def main() -> int:

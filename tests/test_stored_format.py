@@ -126,6 +126,11 @@ def test_an_ended_job_gives_the_same_figures(server, name):
         assert_holds(answer(server, JOBS[name], question), expected, where=question)
 
 
+def test_an_ended_job_has_its_page(server):
+    for name in ENDED:
+        assert server.get(f"/jobs/{JOBS[name]['id']}").status == 200, name
+
+
 @pytest.mark.parametrize("name", [name for name in JOBS if name not in ENDED])
 def test_an_unfinished_job_finishes_with_the_same_answer(server, name):
     job = server.job(JOBS[name]["id"], wait=30)

@@ -67,9 +67,9 @@ def through_a_dataset(server, parts, media_type, query):
     return outcome(server, server.fit_stored(dataset, **asked))
 
 
-def as_parquet(frame):
+def as_parquet(frame, group_rows=777):
     body = io.BytesIO()
-    frame.write_parquet(body, row_group_size=777)
+    frame.write_parquet(body, row_group_size=group_rows)
     return body.getvalue()
 
 
@@ -160,6 +160,19 @@ def test_a_long_table_sent_directly_or_stored(api, server, readings, media_type)
         assert outcome(server, server.fit_stored(dataset, **query)) == expected, query
         if server.environment.get("PENTE_STORAGE_URL"):
             assert outcome(server, server.upload(body, media_type, **query)) == expected, query
+
+
+@pytest.mark.parametrize("options", [{}, {"holdout": 0.3}, {"l1": "auto"}, {"objective": "huber"}])
+def test_parts_of_any_length_are_fitted_where_they_lie(api, options):
+    """Those with an odd length end within one of the kernels' tiles."""
+    lengths, random = [5001, 3, 70_000, 255, 4100, 1, 30_077], np.random.default_rng(1)
+    frame = pl.DataFrame(random.normal(size=(sum(lengths), 3)), ["a", "b", "y"])
+    ends = np.cumsum(lengths).tolist()
+    parts = [as_parquet(frame[end - n : end], 10**6) for n, end in zip(lengths, ends, strict=True)]
+    for x in (["a", "b"], ["b", "a"]):
+        query = {"x": x, "y": "y", **options}
+        expected = api.upload(as_parquet(frame), PARQUET, **query).json["result"]
+        assert through_a_dataset(api, parts, PARQUET, query) == expected
 
 
 def test_a_later_piece_settles_what_an_earlier_one_meant(api, server):

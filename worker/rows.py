@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from pente.model.layout import Floats
-from pente.model.records import FITTED, Slice
+from pente.model.records import FITTED, TILE, Slice
 from pente.store.claims import Claim, Shard
 from pente.store.contents import Contents, stored_rows
 from pente.store.queue import Queue
@@ -20,7 +20,9 @@ def work_of(queue: Queue, claim: Claim | Shard) -> Work:
     def read_block(row: int) -> tuple[Floats, int]:
         nonlocal held
         block, first_row = held
-        if block is None or not 0 <= row - first_row < block.shape[1]:
+        # A stored block may end within a tile, and the kernel then asks for the same row again.
+        needed = 1 if claim.first_row is None else min(TILE, claim.offsets[-1] - row)
+        if block is None or not 0 <= row - first_row <= block.shape[1] - needed:
             held = block, first_row = _block(queue, claim, row)
         return block, first_row
 

@@ -15,12 +15,12 @@ import numpy as np
 import polars as pl
 
 from pente.model.datasets import offsets_of
-from pente.model.records import TILE
 from pente.model.refusals import Refusal, check_limit, check_size
 from pente.tables.table import Reading, Table, as_text, check_text, choose_columns, side_by_side
 
 _PIECE_BYTES = 2**26
 _LEAST_PIECE_ROWS = 64
+_LEAST_ROWS = 256  # in a table's piece
 _MOST_VALUES_A_BYTE = 100  # in a file that is stored, once it has more than a request may
 _ZONE = re.compile(r"timestamp\[\w+, tz=([^\]]*)\]")
 
@@ -45,16 +45,12 @@ def has_more_values(body: IO[bytes], reading: Reading, most: int) -> bool:
 
 
 def pieces(body: IO[bytes], reading: Reading, unreadable: dict[int, str] | None) -> Iterator[Table]:
-    """Each but the last has whole tiles of rows, so that a fit can read it where it is stored."""
     with _explained():
-        file, above, left = _File(body, reading, unreadable), 0, None
+        file, above = _File(body, reading, unreadable), 0
         for frame in file.frames():
             check_text(frame.get_columns(), reading.settings)
-            frame = frame if left is None else pl.concat([left, frame], rechunk=False)
-            is_last = above + frame.height == file.rows
-            rows = frame.height if is_last else frame.height // TILE * TILE
-            yield file.table(frame.head(rows), above)
-            above, left = above + rows, frame.slice(rows)
+            yield file.table(frame, above)
+            above += frame.height
 
 
 @contextmanager
@@ -125,7 +121,7 @@ class _File:
     def frames(self) -> Iterator[pl.DataFrame]:
         """A few row groups at a time, or a part of a very long one. Columns are named by place."""
         ends = self._ends
-        rows = max(2 * self._reading.settings.piece_values // len(self.columns.used), TILE)
+        rows = max(2 * self._reading.settings.piece_values // len(self.columns.used), _LEAST_ROWS)
         edges = sorted(
             {0, *ends.searchsorted(np.arange(0, ends[-1], rows)).tolist(), len(ends) - 1}
         )

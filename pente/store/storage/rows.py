@@ -16,6 +16,7 @@ from pente.store.storage.files import Draft, Storage
 _RUN_VALUES = 2**21
 _KEPT_BYTES = 2**28
 _KEPT_RUNS = 200
+_LONG_RUN_ROWS = 16 * TILE  # shorter runs cost less to copy together than to hand over one by one
 
 
 def add_places(draft: Draft, places: Integers | Floats) -> int | None:
@@ -70,19 +71,22 @@ class Rows:
         self._edges = [0, *accumulate(run.rows for run in runs)]
 
     def block(self, start: int, end: int, row: int, most: int) -> tuple[Floats, int]:
-        """The block that holds `row` of the chunk from `start` to `end`, and its first row.
+        """A block with the tile at `row` of the chunk from `start` to `end`, and its first row.
 
-        Those two count from the chunk's start. Only a chunk of one dataset has over `most` rows,
-        and no block may split one of its tiles. Where that allows, and the inputs lie side by
-        side, the block is the file's own memory.
+        Those two count from the chunk's start. Only a chunk of one dataset has over `most` rows.
+        Where a run's inputs lie side by side, the block is the file's own memory.
         """
         number = bisect_right(self._edges, start + row) - 1
         first, following = self._edges[number : number + 2]
-        ends_well = following >= end or (end - start > most and (following - start) % TILE == 0)
-        if ends_well and _lies_together(self.runs[number]):
-            return np.asarray(self._columns(number)), first - start
-        row = row // most * most
-        return self.between(start + row, min(start + row + most, end)), row
+        is_long = end - start > most and following - first > _LONG_RUN_ROWS
+        if (following >= end or is_long) and _lies_together(self.runs[number]):
+            tile_end = min(start + (row // TILE + 1) * TILE, end)
+            if tile_end <= following:
+                return np.asarray(self._columns(number)), first - start
+            return self.between(start + row, tile_end), row
+        if end - start <= most:
+            return self.between(start, end), 0
+        return self.between(start + row, min(start + row // TILE * TILE + most, end)), row
 
     def between(self, start: int, end: int) -> Floats:
         block = np.empty((len(self.runs[0].starts), end - start))

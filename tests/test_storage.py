@@ -1,6 +1,7 @@
 """What is kept where, for whom and for how long, and what happens when storage fails."""
 
 import io
+import shutil
 import subprocess
 
 import numpy as np
@@ -15,7 +16,7 @@ from pente.store.connection import Connection
 from pente.store.storage.files import Storage
 from tests.redises import PrivateRedis
 from tests.samples import ENDLESS, dataset
-from tests.servers import PENTE, Api, environment, lone_api, until
+from tests.servers import PENTE, Api, Server, environment, lone_api, until
 from tests.tables import parquet
 
 LINE = "x,y\n1,3\n2,5\n3,8\n"
@@ -114,6 +115,17 @@ def test_limits_and_a_full_disk(tmp_path):
                 assert reply.status == 507 and "disk is full" in reply.detail
             assert api.get(f"/v1/datasets/{large}").json["rows"] == len(X)
     assert len(list(tmp_path.iterdir())) == 4  # three parts, and the storage's marker
+
+
+def test_results_outlive_a_lost_folder_of_rows():
+    with Server(api_processes=1, worker_concurrency=1) as server:
+        job, stored = server.run(**dataset(1000, 20)), server.store(LINE).json["id"]
+        server.stop()
+        shutil.rmtree(server.rows_folder)
+        server.launch()
+        assert "stored rows are lost" in server.log and server.job(job["id"]) == job
+        assert server.fit_stored(stored, y="y").status == 503
+        assert server.fit_stored(server.store(LINE).json["id"], y="y").status == 201
 
 
 def dictionary_text(*words):

@@ -1,13 +1,14 @@
 """Run Redis, the API and a worker until a signal says to stop."""
 
 import fcntl
+import logging
 import os
 import signal
 import socket
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -15,10 +16,12 @@ from typing import IO
 from pente.errors import PenteError
 from pente.local import redis_server
 from pente.local.children import Child
+from pente.logs import log
 from pente.settings import Settings
 from pente.store.catalog import count_slots
 from pente.store.connection import Connection, Unavailable
 from pente.store.durability import DurabilityCheck
+from pente.store.storage.files import NotShared, Storage
 
 _TICK_SECONDS = 0.05
 _SLOW_START_SECONDS = 5
@@ -36,6 +39,7 @@ def serve(settings: Settings, listener: socket.socket, data_dir: Path) -> None:
         parent = "/tmp" if len(tempfile.gettempdir()) > _MAX_SOCKET_DIR else None
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="pente-", dir=parent))
         url, stores = settings.redis_url, []
+        has_own_folder = not (url or settings.storage_url)
         if not url:
             lock, socket_path = stack.enter_context(_claim(data_dir)), Path(scratch, "redis.sock")
             url, command = f"unix://{socket_path}", redis_server.command(data_dir, socket_path)
@@ -63,6 +67,7 @@ def serve(settings: Settings, listener: socket.socket, data_dir: Path) -> None:
             for child in (*stores, *roles):
                 child.keep_running()
             if not is_ready:
+                _check_storage(Storage(connection, settings), has_own_folder)
                 slots = _slots(connection)
                 if is_ready := bool(slots):
                     _greet(listener, settings)
@@ -94,6 +99,18 @@ def _stop(children: list[Child]) -> None:
         child.ask_to_stop()
     for child in children:
         child.wait_to_stop()
+
+
+def _check_storage(storage: Storage, is_own_folder: bool) -> None:
+    """Without its folder of rows, a data folder still has results, which must stay readable."""
+    with suppress(Unavailable):
+        try:
+            storage.require_shared()
+        except NotShared:
+            if not is_own_folder:
+                raise
+            log("stored rows are lost", logging.WARNING, folder=str(storage.folder))
+            storage.start_anew()
 
 
 def _slots(connection: Connection) -> int | None:

@@ -175,6 +175,11 @@ class Storage:
                 "for good, delete the key pente:storage from Redis."
             )
 
+    def start_anew(self) -> None:
+        """Give up the storage that Redis knew, and all that was in it, for this one."""
+        self.connection.run(("DEL", "pente:storage"))
+        self.require_shared()
+
     def _marker(self, *, may_create: bool) -> bytes | None:
         if not self.settings.storage_url:
             return None

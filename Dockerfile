@@ -10,7 +10,8 @@ COPY service service
 COPY worker worker
 RUN pip install --no-cache-dir --no-deps . \
     && useradd --uid 1000 pente \
-    && install --directory --owner 1000 /var/cache/pente
+    && install --directory --owner 1000 /var/cache/pente \
+    && install --directory --owner 1000 --mode 770 /var/lib/pente/rows
 
 USER 1000
 WORKDIR /

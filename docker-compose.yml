@@ -8,11 +8,14 @@ x-pente: &pente
   read_only: true
   tmpfs:
     - /tmp
+  volumes:
+    - rows:/var/lib/pente/rows
   env_file:
     - path: .env
       required: false
   environment:
     PENTE_REDIS_URL: redis://redis:6379/0
+    PENTE_STORAGE_URL: ${PENTE_STORAGE_URL:-/var/lib/pente/rows}
     PENTE_ALLOW_NO_KEYS: "true"  # the port is published on loopback alone
     PENTE_ALLOWED_HOSTS: ${PENTE_ALLOWED_HOSTS:-api}
     PENTE_API_KEYS: ${PENTE_API_KEYS:-}
@@ -61,3 +64,4 @@ services:
 
 volumes:
   jobs:
+  rows:

@@ -20,12 +20,16 @@ def test_only_the_api_is_published_and_redis_is_durable():
     assert SERVICES["redis"]["command"][1:-2] == list(redis_server.DURABILITY)
     assert all(service["restart"] and service["healthcheck"] for service in SERVICES.values())
     assert SERVICES["api"]["read_only"] and SERVICES["worker"]["read_only"]
+    assert (
+        SERVICES["api"]["volumes"] == SERVICES["worker"]["volumes"] == ["rows:/var/lib/pente/rows"]
+    )
     assert re.search(r"^USER (?!root)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
 
 
 def test_its_commands_make_a_working_service(tmp_path):
     redis_port, api = free_port(), Api(free_port())
     local = {"redis:6379": f"127.0.0.1:{redis_port}", "0.0.0.0": "127.0.0.1", "8000": str(api.port)}
+    local["/var/lib/pente/rows"] = str(tmp_path / "rows")
 
     def here(value):
         text = re.sub(r"\$\{\w+:-(.*?)\}", r"\1", json.dumps(value))
@@ -66,4 +70,7 @@ def test_its_commands_make_a_working_service(tmp_path):
         job_id = until(lambda: api.call("POST", "/v1/fits", POINTS).json.get("id"))
         start_role("worker")
         assert api.job(job_id, wait=30)["result"]["usable"]
+        dataset = api.store({"data": POINTS}).json["id"]
+        assert api.fit_stored(dataset, y="y").json["result"]["usable"]
+        assert len(list((tmp_path / "rows").iterdir())) == 2  # its part, and the storage's marker
         assert api.call("GET", "/readyz", headers={"Host": "api:8000"}).status == 200

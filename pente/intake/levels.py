@@ -30,12 +30,13 @@ def encode(cells: pl.Series, gaps: Sequence[str], known: Sequence[str]) -> tuple
         levels = in_order(texts.filter(~is_gap).unique())
     numbers = np.arange(len(levels), dtype=float)
     codes = texts.replace_strict(levels, numbers, default=np.inf, return_dtype=pl.Float64)
-    return np.where(is_gap.to_numpy(), np.nan, codes.to_numpy())[places], levels
+    return np.where(is_gap.to_numpy(), np.nan, codes.to_numpy()).take(places), levels
 
 
 def spelt(texts: pl.Series) -> pl.Series:
     """Without padding, and 2.0 as 2: one gap makes floats of a data frame's whole numbers."""
-    return texts.str.strip_chars().str.replace(r"^(-?[0-9]+)\.0$", "$1").replace("-0", "0")
+    plain = pl.first().str.strip_chars().str.replace(r"^(?:-(0)(?:\.0)?|(-?[0-9]+)\.0)$", "$1$2")
+    return texts.to_frame().select(plain).to_series()
 
 
 def in_order(levels: pl.Series) -> pl.Series:
@@ -56,10 +57,11 @@ def ranks(ordered: list[str]) -> tuple[int, ...]:
 
 def values_of(levels: pl.Series) -> Floats:
     """NaN for a level that is no number. A comma marks thousands if it can, or else a fraction."""
-    plain = levels.str.replace_all(",", "", literal=True).zip_with(
-        levels.str.contains(_THOUSANDS), levels.str.replace(",", ".", literal=True)
-    )
-    values = plain.cast(pl.Float64, strict=False).to_numpy()
+    if levels.str.contains(",", literal=True).any():
+        levels = levels.str.replace_all(",", "", literal=True).zip_with(
+            levels.str.contains(_THOUSANDS), levels.str.replace(",", ".", literal=True)
+        )
+    values = levels.cast(pl.Float64, strict=False).to_numpy()
     return np.where(np.isfinite(values), values, np.nan)
 
 
@@ -75,7 +77,8 @@ def _distinct(cells: pl.Series) -> tuple[pl.Series, Integers]:
         places = pl.select(pl.when(cells.is_not_null()).then(places)).to_series()
     else:
         distinct, places = _distinct_texts(cells.cast(pl.String))
-    places = places.cast(pl.Int64).fill_null(len(distinct))
+    if places.has_nulls():
+        places = places.cast(pl.Int64).fill_null(len(distinct))
     return distinct.extend_constant(None, 1), places.to_numpy()
 
 

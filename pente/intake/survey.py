@@ -46,7 +46,9 @@ def of_rows(sent: Unscreened, columns: list[Floats], draft: Spec) -> Survey:
     """`columns` are those of `sent`, with only the rows that are used."""
     found = {}
     for place, spellings in sent.levels.items():
-        held = spellings.gather(np.flatnonzero(np.bincount(columns[place].astype(np.int64))))
+        held = spellings  # which are those of the cells, so all are held unless rows were dropped
+        if len(columns[place]) < len(sent.columns[place]):
+            held = spellings.gather(np.flatnonzero(np.bincount(columns[place].astype(np.int64))))
         entry = draft.design.inputs[place]
         _check_count(entry, len(held), len(held))
         if (held.str.len_chars() > _LONGEST_LEVEL).any():

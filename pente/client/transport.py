@@ -14,7 +14,8 @@ from pente.client.proxies import pool_for
 from pente.client.retries import TimedRetry, tls_fault
 from pente.errors import ApiError, PenteError, Unreachable
 
-_REPLY_SECONDS = 300  # a large upload is parsed before it is answered
+# An upload is parsed before it is answered, so a file adds to the time that a reply may take.
+_REPLY_SECONDS, _PARSED_BYTES_PER_SECOND = 300, 2**20
 _PIECE_BYTES = 2**18
 
 
@@ -26,9 +27,8 @@ class Transport:
         self._headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         self._retry_seconds = retry_seconds
         self._has_answered = False
-        timeout = urllib3.Timeout(connect=30, read=_REPLY_SECONDS)
         try:
-            self._pool = pool_for(self.url, maxsize=32, timeout=timeout, blocksize=_PIECE_BYTES)
+            self._pool = pool_for(self.url, maxsize=32, blocksize=_PIECE_BYTES)
         except ValueError:  # whose message could show a password
             raise Unreachable(
                 "The server's URL, or the proxy's in HTTPS_PROXY or HTTP_PROXY, is not a valid "
@@ -78,8 +78,10 @@ class Transport:
         given = {name: value for name, value in (query or {}).items() if value is not None}
         url = self.url + path + (f"?{urlencode(given, doseq=True)}" if given else "")
         headers = {**self._headers, **(headers or {})}
+        seconds = _REPLY_SECONDS
         if isinstance(body, FileContent):
             headers["Content-Length"] = str(body.length)
+            seconds += body.length // _PARSED_BYTES_PER_SECOND
         retries = TimedRetry.lasting(self._retry_seconds, self._has_answered)
         try:
             reply = self._pool.request(
@@ -89,6 +91,7 @@ class Transport:
                 headers=headers,
                 redirect=False,
                 retries=retries,
+                timeout=urllib3.Timeout(connect=30, read=seconds),
                 preload_content=preload,
             )
             self._has_answered = True

@@ -222,6 +222,12 @@ def test_penalties_bounds_and_huber(client, options, said, column, api):
     assert column in output.getvalue()
 
 
+def test_a_file_too_long_for_a_request_is_to_be_uploaded(pente, tmp_path):
+    with (tmp_path / "vast.csv").open("wb") as file:
+        file.truncate(2**30)
+    assert "`pente upload`" in pente("fit", tmp_path / "vast.csv", "-y", "y", code=1).stderr
+
+
 def test_one_text_serves_for_a_list(client):
     rows = {"x": [0, 1, 2], "y": [2, 1, 0]}
     for job in (

@@ -12,6 +12,8 @@ from pente.text import printable
 
 # `serve`, `api` and `worker` are found here, so that the client can be installed without them.
 _SERVER_COMMANDS = "pente.commands"
+# The limits that a stored dataset does not have.
+_REQUEST_LIMITS = ("PENTE_MAX_BODY_BYTES", "PENTE_MAX_VALUES", "PENTE_MAX_PREDICTIONS")
 
 
 class _Group(click.Group):
@@ -28,7 +30,11 @@ class _Group(click.Group):
         try:
             return super().invoke(ctx)
         except ApiError as refusal:
-            raise click.ClickException(printable(with_flags(refusal.detail))) from refusal
+            message = printable(with_flags(refusal.detail))
+            is_too_long = refusal.status == 413 and any(name in message for name in _REQUEST_LIMITS)
+            if is_too_long and ctx.invoked_subcommand != "upload":
+                message += " Store the file with `pente upload`, and give its ID instead."
+            raise click.ClickException(message) from refusal
         except PenteError as error:
             raise click.ClickException(printable(str(error))) from error
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pente.cli import compare, fit, jobs, predict, upload
+from pente.cli import compare, fit, keeping, predict, upload
 from pente.cli.flags import with_flags
 from pente.errors import ApiError, PenteError
 from pente.text import printable
@@ -50,7 +50,7 @@ def _print_version(ctx: click.Context, _option: click.Parameter, is_asked: bool)
 
 @click.group(
     cls=_Group,
-    commands=[fit.fit, compare.compare, predict.predict, upload.upload, jobs.jobs],
+    commands=[fit.fit, compare.compare, predict.predict, upload.upload, keeping.jobs],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.option(

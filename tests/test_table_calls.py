@@ -75,7 +75,7 @@ def test_the_two_commands(pente, expected, tmp_path):
     assert forecast.read_bytes() == before and len(list(tmp_path.iterdir())) == 2
 
 
-def test_a_dataset_serves_for_a_file(pente, expected, tmp_path):
+def test_a_dataset_serves_for_a_file(client, pente, expected, tmp_path):
     header, *lines = SALES.read_text().splitlines(keepends=True)
     (tmp_path / "a.csv").write_text("".join([header, *lines[:100]]))
     (tmp_path / "b.csv").write_text("".join([header, *lines[100:]]))
@@ -87,6 +87,10 @@ def test_a_dataset_serves_for_a_file(pente, expected, tmp_path):
     assert re.search(rf"{job} +batch +succeeded +3 of 3 .* \[b\]\\x1b stored", listed)
     forecast = pente("predict", job, pente("upload", NEXT).stdout.strip())
     check(expected, *(pd.read_csv(io.StringIO(done.stdout)) for done in (fitted, forecast)))
+    assert re.search(rf"{sales} +351 +6 ", pente("datasets").stdout)
+    pente("delete", sales, job)
+    assert sales not in [dataset["id"] for dataset in client.datasets()]
+    assert list(client.jobs(label="[b]\x1b stored")) == []
 
 
 @pytest.mark.parametrize("library", ["pandas", "pandas alone", "polars", "arrow"])

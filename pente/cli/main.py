@@ -50,7 +50,15 @@ def _print_version(ctx: click.Context, _option: click.Parameter, is_asked: bool)
 
 @click.group(
     cls=_Group,
-    commands=[fit.fit, compare.compare, predict.predict, upload.upload, keeping.jobs],
+    commands=[
+        fit.fit,
+        compare.compare,
+        predict.predict,
+        upload.upload,
+        keeping.jobs,
+        keeping.datasets,
+        keeping.delete,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.option(

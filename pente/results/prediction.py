@@ -71,12 +71,18 @@ def _columns(models: Records, x: Floats, spec: Spec) -> _Columns:
     z, zero = _Columns(np.empty((len(models), spec.parameters, x.shape[1])), {}), np.zeros((1, 1))
 
     @cache
-    def power_of(source: int, power: int, is_plain: bool) -> Pair:
-        if power > 1:
-            return _product(power_of(source, power - 1, is_plain), power_of(source, 1, is_plain))
+    def powers_of(source: int, is_plain: bool) -> list[Pair]:
+        """From the first, as far as they have been needed."""
         scaled = x[:, :, source] * models["scale"][:, source, None]
         origin = models["origin"][:, source, None]
-        return two_sum(scaled, -origin) if is_plain and origin.any() else (scaled, zero)
+        return [two_sum(scaled, -origin) if is_plain and origin.any() else (scaled, zero)]
+
+    # It does not call itself: that cycle would keep the arrays until the collector's next round.
+    def power_of(source: int, power: int, is_plain: bool) -> Pair:
+        powers = powers_of(source, is_plain)
+        while len(powers) < power:
+            powers.append(_product(powers[-1], powers[0]))
+        return powers[power - 1]
 
     z.high[:, :first] = 1.0
     for j, (parts, lower) in enumerate(zip(terms.columns, terms.lower_powers, strict=True), first):
@@ -91,7 +97,6 @@ def _columns(models: Records, x: Floats, spec: Spec) -> _Columns:
         high, low = reduce(_product, numbers)
         centred, error = two_sum(high * multiplier, -centre)
         z.high[:, j], z.low[j] = two_sum(centred, error + low * multiplier)
-    power_of.cache_clear()  # it refers to itself, so would wait for the collector
     return z
 
 

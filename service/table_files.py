@@ -2,13 +2,13 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 import polars as pl
 
 # Text that a spreadsheet would run. A plain number, though it has a sign, is only a number.
 _FORMULA, _NUMBER = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])", r"^[-+]?[0-9]*\.?[0-9]+$"
-_TEXT_PIECE_CELLS = 2**20
+_SLICE_CELLS = 2**20
 
 Pieces = Iterable[pl.DataFrame]
 
@@ -55,15 +55,15 @@ def to_json(pieces: Pieces) -> Iterator[bytes]:
 
 def to_parquet(pieces: Pieces) -> Iterator[bytes]:
     pieces, buffer = iter(pieces), io.BytesIO()
-    first, second = next(pieces), next(pieces, None)
-    if second is None:  # Polars is the faster, but writes only a whole file
-        first.write_parquet(buffer, compression="lz4", statistics=False)
+    ahead = list(islice(pieces, 2))
+    if len(ahead) == 1:  # Polars is the faster, but writes only a whole file
+        ahead.pop().write_parquet(buffer, compression="lz4", statistics=False)
     else:
         from pyarrow.parquet import ParquetWriter
 
         layout = {"compression": "lz4", "write_statistics": False, "use_dictionary": False}
-        with ParquetWriter(buffer, first.head(0).to_arrow().schema, **layout) as writer:
-            for table in chain([first, second], pieces):
+        with ParquetWriter(buffer, ahead[0].head(0).to_arrow().schema, **layout) as writer:
+            for table in _slices(chain((ahead.pop(0) for _ in range(2)), pieces)):
                 writer.write_table(table.to_arrow())
                 yield buffer.getvalue()
                 buffer.seek(0)
@@ -76,7 +76,7 @@ WRITERS = {"json": to_json, "jsonl": to_lines, "csv": to_csv, "parquet": to_parq
 
 def _slices(pieces: Pieces) -> Iterator[pl.DataFrame]:
     for table in pieces:
-        rows = max(_TEXT_PIECE_CELLS // table.width, 1)
+        rows = max(_SLICE_CELLS // table.width, 1)
         yield from table.iter_slices(rows) if table.height else [table]
 
 

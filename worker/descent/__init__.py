@@ -1,1 +1,1 @@
-"""The numerics: arrays in, arrays out. `run.Run` is the way in; docs/numerics.md explains."""
+"""The numerics: arrays in, arrays out. `run.run_slice` is the way in; docs/numerics.md explains."""

@@ -13,7 +13,7 @@ from worker.descent import penalty as penalties
 from worker.descent.factor import Factor
 from worker.descent.fields import PathRows, Point
 from worker.descent.jit import inlined, kernel
-from worker.descent.linalg.arithmetic import combine, fill
+from worker.descent.linalg.arithmetic import ROUNDING, combine, fill
 from worker.descent.passes.spreads import Spreads
 from worker.descent.penalty import Penalty
 from worker.descent.request import SD_UNITS, Request
@@ -59,6 +59,21 @@ def solve(
     else:
         combine(point.high, factor.inverse, factor.target, factor.rank, factor.parameters)
         fill(point.low, 0.0, factor.parameters)
+
+
+@kernel
+def follow_lasso(
+    search: Search, active: ActiveSet, factor: Factor, penalty: Penalty, scratch: Scratch
+) -> None:
+    """From the minimum at the last l1 to that at this one. Only the lasso's slope changes."""
+    point, place = search.point, search.place
+    ratio = search.path[place, PENALTY] / search.path[place - 1, PENALTY]
+    for j in range(factor.parameters):
+        lasso = penalty.lasso[j]
+        active.downhill[j] += (active.side[j] - ratio * penalties.sign(point.high[j])) * lasso / 2
+        penalty.lasso[j] = ratio * lasso
+    active.doubt += ROUNDING * active.travelled
+    active_set.solve(active, point, factor, penalty, scratch)
 
 
 @kernel

@@ -53,16 +53,18 @@ def take_step(state: State) -> int:
     if search.fold == request.folds + request.keeps_path:
         set_penalty(state, crossvalidation.choose(search, request.folds, state.scaling.y_exponent))
         return CHOSEN
-    set_penalty(state, search.path[search.place, PENALTY])
-    if search.place == 0:
-        crossvalidation.start_point(search.point, state.penalty, count)
-    if search.place == 0 or math.isnan(request.l2):
+    if search.place > 0 and math.isnan(request.l1):
+        crossvalidation.follow_lasso(search, state.active, factor, state.penalty, scratch)
+    else:
+        set_penalty(state, search.path[search.place, PENALTY])
+        if search.place == 0:
+            crossvalidation.start_point(search.point, state.penalty, count)
         inflation = factors.factorise(factor, reduction, state.scaling, state.penalty, scratch)
         if not inflation <= _MAX_INFLATION:
             return NEEDS_TRIANGLES
         if state.penalty.has_kinks:
             active_set.begin(state.active, factor)
-    crossvalidation.solve(search.point, state.active, factor, state.penalty, scratch)
+        crossvalidation.solve(search.point, state.active, factor, state.penalty, scratch)
     if search.fold == request.folds:
         coefficients = search.path[search.place][HISTORY_HEAD:]
         units.to_user_units(coefficients, search.point, state.scaling, scratch)

@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pytest import approx
 from scipy.optimize import minimize
 
@@ -67,10 +65,10 @@ def check(request):
     return result
 
 
-@settings(max_examples=150)
-@given(st.integers(0, 2**32))
-def test_the_exact_solution_is_the_minimum_and_the_descent_finds_it(seed):
-    check(problem(seed))
+@pytest.mark.parametrize("first", range(0, 150, 50))
+def test_the_exact_solution_is_the_minimum_and_the_descent_finds_it(first):
+    for seed in range(first, first + 50):
+        check(problem(seed))
 
 
 @pytest.mark.parametrize("glitch", [655.35, -9999, 9.96921e36, 1e300])
@@ -114,3 +112,20 @@ def test_intervals_cover(rows, noise):
     tests = coefficient_tests(results, 0.95)
     coverage = ((tests[:, :, 3] <= [1, -2, 3]) & (tests[:, :, 4] >= [1, -2, 3])).mean(axis=0)
     assert ((coverage >= 0.93) & (coverage <= 0.97)).all(), coverage
+
+
+@pytest.mark.parametrize("more", [{}, {"l1": 0.02}, {"bounds": ["x1 <= 1.9"]}], ids=str)
+@pytest.mark.parametrize("has_every_level", [False, True])
+def test_small_levels_and_dependent_columns_make_the_minimum_flat(has_every_level, more):
+    """A level whose only two rows are outliers, one to each side, can lie anywhere between them."""
+    for seed in range(150):
+        random = np.random.default_rng(seed)
+        levels, x = np.append([12, 12], random.integers(0, 12, 58)), random.normal(size=60)
+        y = 2 * x + random.normal(size=13)[levels] + random.normal(0, 0.3, 60)
+        y[:2] += 5, -5
+        dummies = levels[:, None] == np.unique(levels)[1 - has_every_level :]
+        result, _ = kernels.fit(np.column_stack([x, dummies]), y, **HUBER, **more)
+        assert (result["stop_reason"], result["comparison"]["agrees"]) == ("converged", True)
+        if "l1" not in more:
+            undetermined = result["exact"]["undetermined"]
+            assert result["feature_names"][-1] in undetermined and "x1" not in undetermined

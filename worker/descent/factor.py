@@ -23,6 +23,9 @@ from worker.descent.penalty import Penalty
 from worker.descent.scaling import Scaling
 from worker.descent.scratch import Scratch
 
+# In units of a column's last place: a thousand for the sums behind R, and one for the inputs.
+_FACTOR_ROUNDING = 1001
+
 
 class Factor(Record):
     """The loss at working coefficients c is |target - R c|² plus a constant."""
@@ -55,7 +58,9 @@ class Factor(Record):
 @inlined
 def _noise(factor: Factor, scaling: Scaling, column: int) -> float:
     """Both the rounding of the inputs and that of R count."""
-    size = abs(scaling.centre[column] + factor.mean[column]) + 1001 * factor.spread[column]
+    size = (
+        abs(scaling.centre[column] + factor.mean[column]) + _FACTOR_ROUNDING * factor.length[column]
+    )
     if scaling.power[column] == 1:
         size += abs(scaling.origin[scaling.source[column]]) * scaling.multiplier[column]
     return float(EPSILON * size * math.sqrt(scaling.parameters - scaling.first_slope))

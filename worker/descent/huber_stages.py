@@ -76,6 +76,11 @@ def _factorise(state: State, columns: int) -> bool:
     newton.stretch = newton.clip.sigma * state.factor.total_weight / reduction.total_weight
     penalties.multiply(newton.penalty, state.penalty, newton.stretch, state.scaling.parameters)
     newton.penalty.ridge[state.scaling.parameters] = newton.penalty.ridge[columns] = 0.0
+    if not (state.penalty.has_kinks or state.penalty.has_ridge):
+        # A dependent column stays where it is, or the search would follow its noise without end.
+        for position in range(state.factor.rank, state.factor.parameters):
+            j = state.factor.order[position]
+            newton.penalty.lowest[j] = newton.penalty.highest[j] = newton.trial.high[j]
     reduction.size = columns + 1
     inflation = factors.factorise(
         newton.factor, reduction, state.scaling, newton.penalty, state.scratch

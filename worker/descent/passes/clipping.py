@@ -15,6 +15,10 @@ from worker.descent.tiles import Tile
 
 # An outlier that is given any weight gets this much at least, so that it counts in the rank.
 _LEAST_WEIGHT = 1e-20
+# A search that enters a flat stretch of the objective stops at its edge, where some row is just at
+# the threshold. That row curves the objective on one side only, so it does not make the minimum
+# unique. At the minimum, a row gives curvature only within this much of the threshold.
+_WELL_INSIDE = 1 - 1e-7
 
 
 class Clip(Record):
@@ -49,6 +53,7 @@ def add_tile(sums: Clipped, clip: Clip, tile: Tile, parameters: int) -> float:
     roots, inlier_u = tile.temporary, tile.weighted_z[parameters]
     objective, squares, outliers = 0.0, 0.0, 0
     least_weight = _LEAST_WEIGHT if clip.damping > 0 else 0.0
+    curved_within = threshold if clip.damping > 0 else threshold * _WELL_INSIDE
     for i in range(count):
         size = abs(tile.residual[i])
         u = tile.residual[i] / sigma
@@ -57,7 +62,8 @@ def add_tile(sums: Clipped, clip: Clip, tile: Tile, parameters: int) -> float:
         objective = accumulate(objective, tile.weights[i] * loss)
         squares = accumulate(squares, tile.weights[i] * size * size)
         outliers += (not is_inlier) & (size > clip.rounding)
-        share = 1.0 if is_inlier else max(clip.damping * threshold / abs(u), least_weight)
+        share = max(clip.damping * threshold / abs(u), least_weight)
+        share = 1.0 if abs(u) <= curved_within else share
         roots[i] = tile.roots[i] * math.sqrt(share)
         inlier_u[i] = roots[i] * clipped if is_inlier else 0.0
         tile.residual[i], tile.residual_low[i] = clipped, 0.0
@@ -84,5 +90,5 @@ def clip_residuals(tile: Tile, limit: float, unit: float) -> None:
     """Clip the tile's residuals as scores need them, and mark the rows that give curvature."""
     per_unit = 1 / unit
     for i in range(tile.rows):
-        tile.is_usable[i] = abs(tile.residual[i]) <= limit
+        tile.is_usable[i] = abs(tile.residual[i]) <= limit * _WELL_INSIDE
         tile.residual[i] = min(max(tile.residual[i], -limit), limit) * per_unit

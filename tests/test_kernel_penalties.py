@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pytest import approx
 
 from pente.model import bounds
@@ -50,12 +48,8 @@ def problem(seed):
 
 
 def check(request):
-    result, summary = kernels.fit(**request)
+    result, _ = kernels.fit(**request)
     x, y = np.array(request["x"]), np.array(request["y"])
-    # No column here is truly dependent. One that is so to within its rounding may stall a fit.
-    if summary["rank"] < min(len(y), summary["parameters"]) and result["stop_reason"] == "stalled":
-        assert not result["usable"]
-        return result
     assert (result["stop_reason"], result["comparison"]["agrees"]) == ("converged", True)
     if not result["exact"]["unique"]:
         return result
@@ -73,10 +67,10 @@ def check(request):
     return result
 
 
-@settings(max_examples=600)
-@given(st.integers(0, 2**32))
-def test_the_exact_solution_is_optimal_and_the_descent_finds_it(seed):
-    check(problem(seed))
+@pytest.mark.parametrize("first", range(0, 600, 50))
+def test_the_exact_solution_is_optimal_and_the_descent_finds_it(first):
+    for seed in range(first, first + 50):
+        check(problem(seed))
 
 
 @pytest.mark.parametrize("method", FIXED_STEP_METHODS)

@@ -168,8 +168,13 @@ def _rows_dropped(fit: Fit, spec: Spec) -> str:
 
 
 def _autocorrelated(fit: Fit, _spec: Spec) -> str:
+    found = f"Neighbouring rows have similar residuals (Durbin-Watson {fit['durbin_watson']:.2f})"
+    if fit["l2"] or fit["is_held"]:  # then there are no intervals
+        return (
+            f"{found}. A missing curve or feature can cause this, and so can a penalty or a bound."
+        )
     return (
-        f"Neighbouring rows have similar residuals (Durbin-Watson {fit['durbin_watson']:.2f}), so "
+        f"{found}, so "
         "the intervals are too narrow. Set `standard_errors=hac` for rows in time order, or "
         "`cluster` for rows that come in groups. A missing curve or feature can also cause this."
     )

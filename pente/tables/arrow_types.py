@@ -60,6 +60,11 @@ def to_polars(column: Any, field: Any, parameter: str) -> pl.Series:
         raise unreadable(field, parameter, "values that are not numbers, dates or text") from error
 
 
+def usual(array: Any, field: Any) -> pl.Series:
+    """A column that `suits_polars`, as Polars' own reader would give it."""
+    return _converted(array, field) if types.is_dictionary(array.type) else pl.Series(array)
+
+
 def _converted(array: Any, field: Any) -> pl.Series:
     array, extension = getattr(array, "storage", array), extension_of(field)[0]
     if types.is_dictionary(array.type):

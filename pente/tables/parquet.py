@@ -22,13 +22,14 @@ _PIECE_BYTES = 2**26
 _LEAST_PIECE_ROWS = 64
 _LEAST_ROWS = 256  # in a table's piece
 _MOST_VALUES_A_BYTE = 100  # in a file that is stored, once it has more than a request may
+_TOO_SHORT = partial(pl.exceptions.ShapeError, "a row group is shorter than the footer says")
 _ZONE = re.compile(r"timestamp\[\w+, tz=([^\]]*)\]")
 
 
 def read(body: IO[bytes], reading: Reading) -> Table:
     with _explained():
         file = _File(body, reading, None)
-        frame = pl.concat(list(file.frames()), rechunk=False)
+        frame = file.whole()
         check_text(frame.get_columns(), reading.settings)
         return file.table(frame, 0)
 
@@ -118,46 +119,78 @@ class _File:
         keys = side_by_side(as_text(cells) if is_key else cells for cells, is_key in spelt)
         return Table(chosen, values, keys, partial(np.add, rows_above + 1), "Row")
 
-    def frames(self) -> Iterator[pl.DataFrame]:
-        """A few row groups at a time, or a part of a very long one. Columns are named by place."""
-        ends = self._ends
-        rows = max(2 * self._reading.settings.piece_values // len(self.columns.used), _LEAST_ROWS)
-        edges = sorted(
-            {0, *ends.searchsorted(np.arange(0, ends[-1], rows)).tolist(), len(ends) - 1}
-        )
-        source = self._scan() if self._usual else None
-        for first, last in pairwise(edges) if len(edges) > 1 else [(0, 0)]:
-            start, end = int(ends[first]), min(int(ends[last]), self.rows)
-            others = self._decode_with_arrow(range(first, last))
-            cuts = np.linspace(start, end, max((end - start) // rows, 1) + 1).astype(int).tolist()
-            for low, high in pairwise(cuts):
-                cells = {} if source is None else source.slice(low, high - low).collect().to_dict()
-                cells |= {name: whole[low - start : high - start] for name, whole in others.items()}
-                if any(len(column) != high - low for column in cells.values()):
-                    raise pl.exceptions.ShapeError("a row group is not as long as the footer says")
-                empty = pl.Series(dtype=pl.Null).extend_constant(None, high - low)
-                yield pl.DataFrame({str(p): cells.get(str(p), empty) for p in self.columns.used})
+    def whole(self) -> pl.DataFrame:
+        """Columns are named by place."""
+        groups = range(len(self._ends) - 1)
+        return self._frame(self._decode_usual(groups) | self._decode_unusual(groups), self.rows)
 
-    def _scan(self) -> pl.LazyFrame:
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """A few row groups at a time, or a part of a long one."""
+        ends, settings, width = self._ends, self._reading.settings, len(self.columns.used)
+        rows = max(2 * settings.piece_values // width, _LEAST_ROWS)
+        edges = {0, *ends.searchsorted(np.arange(0, ends[-1], rows)).tolist(), len(ends) - 1}
+        for first, last in pairwise(sorted(edges)):
+            groups, height = range(first, last), int(min(ends[last], self.rows) - ends[first])
+            if self._unreadable is not None:
+                self._check_expansion(groups, only_unusual=True)
+            others, done = self._decode_unusual(groups), 0
+            # Polars decodes a whole row group for any slice of it.
+            if self._usual and (ends[last] - ends[first]) * width > settings.memory_values:
+                batches = self._stream_usual(groups, rows)
+            else:
+                batches = iter([self._decode_usual(groups)])
+            for usual in batches:
+                length = min([height - done, *map(len, usual.values())])
+                cells = usual | {name: column.slice(done) for name, column in others.items()}
+                cuts = max(length // rows, 1)
+                yield from self._frame(cells, length).iter_slices(max(-(-length // cuts), 1))
+                if (done := done + length) == height:
+                    break
+            if done != height:
+                raise _TOO_SHORT()
+
+    def _frame(self, cells: dict[str, pl.Series], height: int) -> pl.DataFrame:
+        if any(len(column) < height for column in cells.values()):
+            raise _TOO_SHORT()
+        empty = pl.Series(dtype=pl.Null).extend_constant(None, height)
+        return pl.DataFrame({str(p): cells.get(str(p), empty)[:height] for p in self.columns.used})
+
+    def _decode_usual(self, groups: range) -> dict[str, pl.Series]:
+        if not self._usual:
+            return {}
         self._body.seek(0)
         self._body.flush()  # Polars maps a file from where the system says that it stands
         body = self._body.getvalue() if isinstance(self._body, io.BytesIO) else self._body
-        return pl.scan_parquet(body).select(pl.nth(p).alias(str(p)) for p in self._usual)
+        scan = pl.scan_parquet(body).select(pl.nth(p).alias(str(p)) for p in self._usual)
+        start, end = self._ends[[groups.start, groups.stop]].tolist()
+        return scan.slice(start, min(end, self.rows) - start).collect().to_dict()
 
-    def _decode_with_arrow(self, groups: range) -> dict[str, pl.Series]:
+    def _stream_usual(self, groups: range, rows: int) -> Iterator[dict[str, pl.Series]]:
+        from pente.tables import arrow_types
+
+        fields = {str(place): self._fields[place] for place in self._usual}
+        names = [field.name for field in fields.values()]
+        for batch in self._reader(groups, names).iter_batches(rows, groups, names):
+            yield {p: arrow_types.usual(batch[field.name], field) for p, field in fields.items()}
+
+    def _reader(self, groups: range, names: list[str]) -> Any:
         """Text that is stored as a dictionary stays one, so that it is not expanded."""
         import pyarrow.parquet
 
+        footer = self._file.metadata
+        parts = (part for n in groups for part in _parts(footer.row_group(n), set(names)))
+        coded = list({part.path_in_schema for part in parts if part.has_dictionary_page})
+        return pyarrow.parquet.ParquetFile(
+            self._body, metadata=footer, read_dictionary=coded, buffer_size=2**18, pre_buffer=False
+        )
+
+    def _decode_unusual(self, groups: range) -> dict[str, pl.Series]:
         from pente.tables import arrow_types
 
-        if self._unreadable is not None:
-            self._check_expansion(groups, only_unusual=True)
-        found, footer = {}, self._file.metadata
+        found = {}
         for place in sorted(self._fields.keys() - set(self._usual)):
             field = self._fields[place]
-            parts = [part for n in groups for part in _parts(footer.row_group(n), {field.name})]
-            coded = [field.name] if any(part.has_dictionary_page for part in parts) else None
-            file = pyarrow.parquet.ParquetFile(self._body, metadata=footer, read_dictionary=coded)
+            file = self._reader(groups, [field.name])
             column = file.read_row_groups(groups, [field.name]).column(0)
             with self._setting_aside(place):
                 found[str(place)] = arrow_types.to_polars(
@@ -166,7 +199,7 @@ class _File:
         return found
 
     def _check_expansion(self, groups: range, *, only_unusual: bool = False) -> None:
-        """Bound what these row groups come to. Polars decodes plain numbers a slice at a time."""
+        """Bound what these row groups come to. Plain numbers are read a piece at a time."""
         settings, footer = self._reading.settings, self._file.metadata
         used = {
             field.name

@@ -204,7 +204,7 @@ def _as_compact_dates(values: View, written: View, column: _Column) -> Values | 
     """Days, if these numbers are dates written without marks, such as 20210104."""
     reading, is_feature = column.reading, column.parameter == "x"
     first = [n for n in values.decide("first values", first_cells).to_list() if math.isfinite(n)]
-    if reading.keeps_numbers or not first:
+    if reading.keeps_numbers or not any(number.is_integer() for number in first):
         return None
     # Text has met the caller's pattern already, but a column of integers has not.
     if reading.date_pattern and is_feature and all(number.is_integer() for number in first):

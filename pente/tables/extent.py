@@ -89,15 +89,18 @@ def _lack_numbers(frame: pl.DataFrame, columns: Columns) -> pl.Series:
     if any(cells.dtype != pl.String and not cells.has_nulls() for cells in numeric):
         return pl.Series([False])
 
-    lacking = pl.repeat(True, frame.height, eager=True)
-    for cells in numeric:
-        if cells.dtype == pl.String:
-            lacking &= ~cells.str.contains(r"^[^\pL]*\d[^\pL]*$").fill_null(False)
-        else:
-            lacking &= cells.is_null()
-        if not lacking.any():
+    def has_number(cells: pl.Series) -> pl.Series:
+        if cells.dtype != pl.String:
+            return cells.is_not_null()
+        return cells.str.contains(r"^[^\pL]*\d[^\pL]*$").fill_null(False)
+
+    # Columns of numbers go first, so that few rows are left to look at in the others.
+    rows = pl.int_range(frame.height, eager=True)
+    for cells in sorted(numeric, key=lambda cells: not has_number(cells.head(10)).any()):
+        rows = rows.filter(~has_number(cells if len(rows) == len(cells) else cells.gather(rows)))
+        if rows.is_empty():
             break
-    return lacking
+    return pl.repeat(False, frame.height, eager=True).scatter(rows, True)
 
 
 def _named_width(found: Layout) -> int:

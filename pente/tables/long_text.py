@@ -89,11 +89,17 @@ def _cut(
 
 def _end_of_piece(body: bytes, delimiter: bytes) -> int:
     """Just after a line end near the last: outside quotes, and among plain rows. Or else 0."""
-    start = body.rfind(b"\n", 1, max(len(body) - _CUTTING_BYTES, len(body) // 2)) + 1
+    end, is_clean = _best_end(body, delimiter, _CUTTING_BYTES // 64)
+    return end if is_clean else _best_end(body, delimiter, _CUTTING_BYTES)[0]
+
+
+def _best_end(body: bytes, delimiter: bytes, window: int) -> tuple[int, bool]:
+    """Among the lines of so many last bytes. Also whether it leaves nothing to be desired."""
+    start = body.rfind(b"\n", 1, max(len(body) - window, len(body) // 2)) + 1
     start = start or body.find(b"\n", 1) + 1
     lines = body[start:].split(b"\n")[:-1]
     if not start or not lines:
-        return start
+        return start, False
     quotes = [line.count(b'"') for line in lines]
     above = count_bytes(body, b'"') - body.count(b'"', start) if b'"' in body else 0
     is_outside = [(above + count) % 2 == 0 for count in accumulate(quotes)]
@@ -102,10 +108,9 @@ def _end_of_piece(body: bytes, delimiter: bytes) -> int:
         for line, count in zip(lines, quotes, strict=True)
     ]
     # A stray quote spoils the count, and then plain rows are all there is to go by.
-    best = max(
-        range(len(lines)), key=lambda n: (is_outside[n], sum(is_plain[max(n - 1, 0) : n + 3]))
-    )
-    return start + sum(len(line) + 1 for line in lines[: best + 1])
+    merits = [(is_outside[n], sum(is_plain[max(n - 1, 0) : n + 3])) for n in range(len(lines))]
+    best = merits.index(max(merits))
+    return start + sum(len(line) + 1 for line in lines[: best + 1]), merits[best] == (True, 4)
 
 
 def _with_numbers(table: Table, body: bytes, found: Layout, reading: Reading) -> Table:

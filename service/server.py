@@ -18,6 +18,7 @@ from gunicorn.workers.gthread import ThreadWorker
 from pente.model.refusals import Refusal
 from pente.paths import SHARED_MEMORY
 from pente.settings import Settings
+from service import long_bodies
 from service.app import create_app
 from service.callers import Caller, Patience
 from service.problems import MEDIA_TYPE, crashed, problem_body
@@ -54,6 +55,7 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
 
     def handle_request(self, req: Any, conn: Any) -> bool:
         conn.sock.end_head(req.uri)
+        long_bodies.read_directly(req)
         return super().handle_request(req, conn)
 
     def finish_request(self, conn: Any, fs: Any) -> None:

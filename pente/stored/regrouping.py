@@ -16,11 +16,11 @@ class Sorter:
     """A stable counting sort. Each row has a slot, and slots are few enough to count in memory."""
 
     def __init__(self, storage: Storage, waiting: IO[bytes], ordered: IO[bytes]) -> None:
-        self._storage, self._waiting, self._ordered = storage, waiting, ordered
+        self._disk, self._waiting, self._ordered = storage.scratch_room(), waiting, ordered
         self._shapes: list[tuple[int, int]] = []
 
     def add(self, slots: Integers, columns: list[Floats]) -> None:
-        self._storage.check_scratch_room(slots.nbytes * (len(columns) + 1))
+        self._disk.take(slots.nbytes * (len(columns) + 1))
         order = slots.argsort(kind="stable")
         with explained():
             for column in (slots.astype(float), *columns):
@@ -49,7 +49,7 @@ class Sorter:
     def _room(self, width: int, rows: int) -> Floats:
         if not rows:
             return np.empty((width, 0))
-        self._storage.check_scratch_room(8 * width * rows)
+        self._disk.take(8 * width * rows)
         with explained():
             self._waiting.flush()
             if hasattr(os, "posix_fallocate"):  # a map that meets a full disk kills its process

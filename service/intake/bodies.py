@@ -17,7 +17,7 @@ from pente.model.refusals import Refusal, check_limit, invalid
 from pente.settings import Settings
 from pente.store.storage.backends import explained
 from pente.tables.counting import count_bytes
-from service import context
+from service import context, long_bodies
 from service.callers import Stalled
 from service.context import shared
 from service.intake.retries import Checksum, idempotency_key
@@ -62,25 +62,24 @@ def received() -> Iterator[bytes]:
 @contextmanager
 def spooled(limit: str) -> Iterator[Spooled]:
     """As `received`, in bounded memory. `limit` names the setting that bounds its size."""
-    storage, size, checksum = context.storage(), 0, Checksum()
-    may_be_retried = idempotency_key() is not None
-    most = storage.settings.memory_body_bytes
+    storage, checksum, may_be_retried = context.storage(), Checksum(), idempotency_key() is not None
+    most, expected = storage.settings.memory_body_bytes, request.content_length or 0
     with _arriving(limit) as pieces, ExitStack() as stack:
-        memory, expected = io.BytesIO(), request.content_length or 0
+        memory, room = long_bodies.buffer_for(expected if expected <= most else 0), None
         file: IO[bytes] = memory
         for piece in pieces:
-            size += len(piece)
             checksum = checksum.extended(piece) if may_be_retried else checksum
+            if room is None and max(memory.tell() + len(piece), expected) > most:
+                room, file = storage.scratch_room(), stack.enter_context(storage.scratch_file())
+                room.take(expected)
+                piece = memory.getvalue()[: memory.tell()] + piece
+                memory.close()
             with explained():
-                if file is memory and max(size, expected) > most:
-                    storage.check_scratch_room(expected)
-                    file = stack.enter_context(storage.scratch_file())
-                    file.write(memory.getvalue())
-                    memory.close()
-                if file is not memory:
-                    storage.check_scratch_room(len(piece))
+                if room:
+                    room.take(len(piece))
                 file.write(piece)
                 file.flush()
+        file.truncate()
         yield Spooled(file, checksum)
 
 

@@ -52,7 +52,7 @@ def _through_storage(
 ) -> Job:
     """Store the columns in use, and fit those."""
     tables = pieces(reading)
-    first = next(tables)
+    first = next(tables)  # a long table has rows
     draft = spec_of(first.columns)
     with applicant.storage.draft() as file:
         new = writing.write(file, chain([first], tables), reading, {})

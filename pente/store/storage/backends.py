@@ -1,6 +1,7 @@
 """A folder, S3 and Redis behind one interface."""
 
 import errno
+import math
 import mmap
 import os
 import shutil
@@ -19,6 +20,7 @@ from pente.settings import Settings
 from pente.store.connection import Connection
 
 _UNSYNCED_BYTES = 2**23
+_UNCHECKED_BYTES = 2**23
 _MAPPED_BYTES = 2**20
 _FIELD_BYTES = 2**18
 _REQUESTS_AT_ONCE = 8
@@ -57,10 +59,20 @@ def disk_full() -> Refusal:
     )
 
 
-def check_room(folder: Path, size: int, settings: Settings) -> None:
-    """Leave some of the disk free, since Redis may share it and stops if it cannot write."""
-    if shutil.disk_usage(folder).free - size < settings.min_free_bytes:
-        raise disk_full()
+class Room:
+    """Leaves some of a disk free, since Redis may share it and stops if it cannot write."""
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self._folder, self._least, self._unchecked = folder, settings.min_free_bytes, math.inf
+
+    def take(self, size: int) -> None:
+        """Call it before writing so many bytes. It looks at the disk only now and then."""
+        self._unchecked += size
+        if self._unchecked > _UNCHECKED_BYTES:
+            self._unchecked = 0
+            with explained():
+                if shutil.disk_usage(self._folder).free - size < self._least:
+                    raise disk_full()
 
 
 @contextmanager
@@ -106,11 +118,12 @@ class _FolderWriter:
 
     def __init__(self, folder: Folder, name: str) -> None:
         self._folder, self._file = folder, (folder.path / name).open("wb")
+        self._room = Room(folder.path, folder.settings)
         self._syncer, self._unsynced = ThreadPoolExecutor(1), 0
         self._syncing: Future[None] | None = None
 
     def write(self, data: memoryview) -> None:
-        check_room(self._folder.path, len(data), self._folder.settings)
+        self._room.take(len(data))
         self._unsynced += self._file.write(data)
         if self._unsynced > _UNSYNCED_BYTES and (self._syncing is None or self._syncing.done()):
             self._await_syncer()

@@ -154,9 +154,8 @@ class Storage:
         with explained():
             return tempfile.TemporaryFile(dir=self.scratch_folder)
 
-    def check_scratch_room(self, size: int) -> None:
-        with explained():
-            backends.check_room(self.scratch_folder, size, self.settings)
+    def scratch_room(self) -> backends.Room:
+        return backends.Room(self.scratch_folder, self.settings)
 
     def require_shared(self) -> None:
         """Raise unless this is the storage that the other parts on this Redis use."""

@@ -14,6 +14,7 @@ from tests.servers import Api, Server, free_port, until
 
 # With so little memory, even a short table is spooled, read in pieces and prepared by a worker.
 _CRAMPED = {"memory_values": 16, "api_processes": 1, "worker_concurrency": 1}
+_CRAMPED |= {"api_keys": "mine,theirs"}
 _USER, _PASSWORD = "pente", "only-for-tests"
 
 
@@ -28,7 +29,7 @@ def redis_only():
 def on_s3():
     """An API and two workers that share only Redis and a bucket."""
     with _bucket() as (url, files), PrivateRedis() as redis:
-        server = Server(redis_url=redis.url, storage_url=url, api_keys="one,two", **_CRAMPED)
+        server = Server(redis_url=redis.url, storage_url=url, **_CRAMPED)
         server.files = files
         with server, server.another_worker():
             until(lambda: b"\npente_worker_slots 2" in server.get("/metrics").body, 60)

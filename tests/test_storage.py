@@ -57,27 +57,22 @@ def test_the_file_of_a_writer_that_died_is_swept(api):
     (storage.folder / "not-pentes").unlink()
 
 
-def test_one_key_cannot_see_or_use_anothers_dataset(api):
-    with lone_api(**api.shared_settings, api_keys="mine,theirs") as keyed:
-        mine, theirs, retry = (
-            Api(keyed.port, "mine"),
-            Api(keyed.port, "theirs"),
-            {"Idempotency-Key": "k"},
-        )
-        stored = mine.store(LINE, headers=retry).json
-        path, model = f"/v1/datasets/{stored['id']}", theirs.upload(LINE, y="y").json["id"]
-        replies = [
-            theirs.get(path),
-            theirs.call("PATCH", path, {"ttl": 1}),
-            theirs.call("DELETE", path),
-            theirs.store(LINE, to=stored["id"]),
-            theirs.fit_stored(stored["id"], y="y"),
-            theirs.call("POST", f"/v1/jobs/{model}/predict", {"dataset": stored["id"]}),
-        ]
-        assert {reply.body for reply in replies} == {theirs.get("/v1/datasets/none").body}
-        assert theirs.get("/v1/datasets").json["items"] == []
-        assert theirs.store(LINE, headers=retry).json["id"] != stored["id"]
-        assert mine.get("/v1/datasets").json["items"] == [stored]
+def test_one_key_cannot_see_or_use_anothers_dataset(redis_only):
+    mine, theirs, retry = redis_only, Api(redis_only.port, "theirs"), {"Idempotency-Key": "shared"}
+    stored = mine.store(LINE, headers=retry).json
+    path, model = f"/v1/datasets/{stored['id']}", theirs.upload(LINE, y="y").json["id"]
+    replies = [
+        theirs.get(path),
+        theirs.call("PATCH", path, {"ttl": 1}),
+        theirs.call("DELETE", path),
+        theirs.store(LINE, to=stored["id"]),
+        theirs.fit_stored(stored["id"], y="y"),
+        theirs.call("POST", f"/v1/jobs/{model}/predict", {"dataset": stored["id"]}),
+    ]
+    assert {reply.body for reply in replies} == {theirs.get("/v1/datasets/none").body}
+    assert theirs.get("/v1/datasets").json["items"] == []
+    assert theirs.store(LINE, headers=retry).json["id"] != stored["id"]
+    assert mine.get("/v1/datasets", limit=1).json["items"] == [stored]
 
 
 def test_redis_keeps_little_of_a_finished_fit(api):

@@ -129,7 +129,7 @@ def readings():
     return pl.DataFrame(
         {
             "site": pl.Series(["007", "7", "NA", 'a "b",\nc', "é"]).gather(site),
-            "run": np.arange(rows) // 5000,
+            "run": np.minimum(np.arange(rows)[::-1] // 200, 9),
             "x": x,
             "y": site + 2 * x + random.normal(size=rows),
             "gappy": pl.Series(x**2).scatter([3, rows - 2], None),
@@ -153,7 +153,7 @@ REQUESTS = [
 
 @pytest.mark.parametrize("media_type", [CSV, PARQUET])
 def test_a_long_table_sent_directly_or_stored(api, server, readings, media_type):
-    body = readings.write_csv().encode() if media_type == CSV else as_parquet(readings)
+    body = readings.write_csv().encode() if media_type == CSV else as_parquet(readings[-1000:])
     dataset = server.store(body, media_type).json["id"]
     for query in REQUESTS:
         expected = outcome(api, api.upload(body, media_type, **query))

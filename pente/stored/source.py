@@ -168,13 +168,18 @@ class Selection:
             if (place, way) not in self._habits:
                 alike = [span for span in self.spans if self._way(span, place) == way]
                 self._habits[place, way] = Habits(
-                    None if alike == spans else partial(self._column, alike, place),
+                    None if alike == spans else partial(self._twin._column, alike, place),
                     _cell_options(spans[0].part),
                     is_alone=len(alike) == len(self.spans),
                     kinds=self._kinds.setdefault(place, set()),
                 )
             found[self.columns.names[place]] = self._habits[place, way]
         return found
+
+    @cached_property
+    def _twin(self) -> "Selection":
+        """For habits to read through. A cycle would keep their cells until it was collected."""
+        return Selection(self.source, self.reading, self.columns, self.spans)
 
     def _column(self, spans: list[Span], place: int) -> Iterator[pl.Series]:
         return (self._read(span, [place], as_spelt=False)[0] for span in spans)

@@ -69,6 +69,15 @@ def _bucket():
             process.kill()
 
 
+def nearly(expected):
+    """Equal to 1e-12. Clusters that are met in another order are summed in another."""
+    if isinstance(expected, dict):
+        return {name: nearly(value) for name, value in expected.items()}
+    if isinstance(expected, list):
+        return [nearly(value) for value in expected]
+    return pytest.approx(expected, rel=1e-12, abs=0) if isinstance(expected, float) else expected
+
+
 def outcome(server, reply):
     """A fit's result, a batch's items, or the words of a refusal or of a failure."""
     if reply.status != 201:

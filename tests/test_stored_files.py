@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pente.media import CSV, PARQUET, XLSX
-from tests.storages import outcome
+from tests.storages import nearly, outcome
 from tests.tables import parquet
 from tests.test_files import FORMS
 
@@ -157,6 +157,7 @@ def test_a_long_table_sent_directly_or_stored(api, server, readings, media_type)
     dataset = server.store(body, media_type).json["id"]
     for query in REQUESTS:
         expected = outcome(api, api.upload(body, media_type, **query))
+        expected = nearly(expected) if "cluster" in query else expected
         assert outcome(server, server.fit_stored(dataset, **query)) == expected, query
         if server.environment.get("PENTE_STORAGE_URL"):
             assert outcome(server, server.upload(body, media_type, **query)) == expected, query

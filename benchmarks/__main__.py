@@ -4,7 +4,7 @@ import importlib
 import sys
 
 SUITES = (
-    *("peers", "formulas", "penalties", "predictions"),
+    *("peers", "formulas", "penalties", "predictions", "stored"),
     *("promises", "growth", "breadth", "accuracy", "optima"),
 )
 

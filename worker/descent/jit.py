@@ -1,11 +1,12 @@
 """How kernels are compiled and cached."""
 
+import gc
 import hashlib
 import os
 import tempfile
 import zipfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -72,7 +73,8 @@ def entry_point(signature: Any) -> Callable[[Function], Function]:
                     kept.extractall(folder)
             numba.config.CACHE_DIR = folder  # type: ignore[attr-defined]
             dispatcher.enable_caching()
-            dispatcher.compile(signature)
+            with _without_full_collections():
+                dispatcher.compile(signature)
             if dispatcher.stats.cache_misses:
                 _keep(Path(folder), archive)
         if not dispatcher.signatures:  # there is nowhere to write
@@ -81,6 +83,17 @@ def entry_point(signature: Any) -> Callable[[Function], Function]:
         return cast(Function, dispatcher)
 
     return compile_now
+
+
+@contextmanager
+def _without_full_collections() -> Iterator[None]:
+    """What Numba keeps for a while it keeps for good, so searching that only costs time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(20_000, 10, 10**6)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _is_whole(archive: Path) -> bool:

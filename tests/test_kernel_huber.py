@@ -6,6 +6,7 @@ from pytest import approx
 from scipy.optimize import minimize
 
 from pente.model import bounds
+from pente.model.records import CONVERGED
 from pente.results.inference import coefficient_tests
 from tests import kernels
 from tests.kernels import work
@@ -129,3 +130,18 @@ def test_small_levels_and_dependent_columns_make_the_minimum_flat(has_every_leve
         if "l1" not in more:
             undetermined = result["exact"]["undetermined"]
             assert result["feature_names"][-1] in undetermined and "x1" not in undetermined
+
+
+@pytest.mark.parametrize(
+    "more", [{}, {"l1": 0.02, "penalty_units": "sd"}, {"bounds": ["* <= 0"], "l2": 0.01}], ids=str
+)
+def test_the_search_does_not_jam_where_most_rows_can_be_fitted_exactly(more):
+    random, rows, datasets = np.random.default_rng(0), 15, 400
+    price = random.uniform(1, 9, rows * datasets).round(1)
+    months = random.integers(0, 12, len(price))[:, None] == np.arange(1, 12)
+    stores = random.integers(0, 3, len(price))[:, None] == np.arange(1, 3)
+    y = np.log(np.ceil(50 * price**-1.3 * random.lognormal(0, 0.3, len(price))))
+    x, offsets = np.column_stack([np.log(price), months, stores]), range(0, len(y) + 1, rows)
+    summaries = run_slice(work(x, y, list(offsets), **HUBER, **more)).results["summary"]
+    assert (summaries["stop_reason"] == CONVERGED).all() and summaries["agrees"].all()
+    assert (summaries["scale"] == 0).any()

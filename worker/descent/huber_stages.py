@@ -142,10 +142,15 @@ def _step(state: State, terms: float) -> bool:
         else:
             _solve_by_descent(state)
         is_settled |= huber.try_target(newton, terms, state.scratch.point)
-        if attempt or not (is_settled and huber.is_at_floor(newton, terms)):
+        if attempt or not is_settled:
             break
-        # The inliers lie on the fit, and the objective is linear in sigma from here to zero.
-        newton.penalty.lowest[newton.parameters] = 0.0
+        if huber.lower_least_sigma(newton, terms):
+            is_settled = False
+        elif huber.is_at_floor(newton, terms):
+            # The inliers lie on the fit, and the objective is linear in sigma from here to zero.
+            newton.penalty.lowest[newton.parameters] = 0.0
+        else:
+            break
         copy_point(newton.target, newton.base, newton.parameters + 1)
     return is_settled
 
@@ -166,6 +171,7 @@ def after_pass(state: State, history: Floats) -> int:
         if verdict == GO_ON and _step(state, terms):
             verdict = CONVERGED
     if verdict == GO_ON:
+        huber.restart_if_jammed(newton)
         return stage
     found = newton.trial if verdict == CONVERGED else newton.base
     if found.high[count] == 0:  # what is left of the other coefficients is noise

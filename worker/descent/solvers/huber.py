@@ -3,6 +3,9 @@
 Each pass over the rows gives a quadratic, with sigma as one more coefficient that is bounded near
 its value. The quadratic's minimum is the next trial, and a trial that does not gain is taken back
 part of the way. The exact solution and the descent each make their own such search.
+
+Where the best sigma is zero or tiny, sigma can fall before the coefficients are in place, and steps
+of its size then jam. Such a search starts again *patiently*: it settles at each sigma in turn.
 """
 
 import math
@@ -19,10 +22,12 @@ from worker.descent.units import RESOLUTION
 
 # The search ends when a Newton step moves the fit, and sigma, by this much of sigma.
 _SETTLED = 1e-8
+_SETTLED_IF_PATIENT = 1e-6  # where sigma is tiny, a lasso's ties alone can move the fit by more
 # Sigma goes no lower than this much of the fit's terms, where residuals still have 11 digits.
 _FLOOR = 2.0**-66
 _FIRST_DAMPING, _LEAST_DAMPING = 1e-2, 1e-12
 _FIRST_SHRINKAGE, _MOST_SHRINKAGE = 4.0, 1e8
+_HASTY_PASSES, _PATIENT_SHRINKAGE = 150, 16.0
 
 
 class Newton(Record):
@@ -38,6 +43,8 @@ class Newton(Record):
     base_objective: float
     base_slope: float  # along the step
     shrinkage: float  # the most that one step may divide sigma by
+    first_sigma: float
+    least_sigma: float  # until a patient search has settled there; NaN for a hasty one
     is_triangle: bool
     passes: int
 
@@ -53,9 +60,28 @@ def begin(newton: Newton, start: Point, sigma: float, threshold: float, count: i
     copy_point(newton.trial, start, count)
     newton.trial.high[count], newton.trial.low[count] = sigma, 0.0
     newton.parameters, newton.passes, newton.share = count, 0, 0.0
-    newton.shrinkage = _FIRST_SHRINKAGE
+    newton.shrinkage, newton.first_sigma, newton.least_sigma = _FIRST_SHRINKAGE, sigma, math.nan
     newton.clip.threshold, newton.clip.damping = threshold, _FIRST_DAMPING
     newton.clip.sigma, newton.clip.rounding = sigma, 0.0
+
+
+@kernel
+def restart_if_jammed(newton: Newton) -> None:
+    """Go on from the base's coefficients and the first sigma, patiently."""
+    if newton.passes >= _HASTY_PASSES and math.isnan(newton.least_sigma):
+        begin(newton, newton.base, newton.first_sigma, newton.clip.threshold, newton.parameters)
+        newton.least_sigma = newton.first_sigma
+
+
+@kernel
+def lower_least_sigma(newton: Newton, terms: float) -> bool:
+    """For a search that has settled. Return whether it did so only because it was patient."""
+    count = newton.parameters
+    if is_at_floor(newton, terms) or not newton.target.high[count] <= newton.least_sigma:
+        return False
+    newton.least_sigma = max(newton.least_sigma / _PATIENT_SHRINKAGE, _floor(terms))
+    newton.penalty.lowest[count] = newton.least_sigma
+    return True
 
 
 @kernel
@@ -116,6 +142,8 @@ def accept_trial(newton: Newton, objective: float, terms: float) -> None:
     copy_point(newton.base, newton.trial, count + 1)
     copy_point(newton.target, newton.trial, count + 1)
     lowest = sigma if is_at_floor(newton, terms) else max(sigma / newton.shrinkage, _floor(terms))
+    if not (math.isnan(newton.least_sigma) or is_at_floor(newton, terms)):
+        lowest = newton.least_sigma = min(newton.least_sigma, sigma)
     quadratic.ridge[count] = quadratic.lasso[count] = quadratic.ridge[count + 1] = 0.0
     quadratic.lowest[count], quadratic.highest[count], quadratic.has_kinks = lowest, 8 * sigma, True
 
@@ -138,7 +166,8 @@ def try_target(newton: Newton, terms: float, room: Point) -> bool:
     move = norm(room.low, quadratic.rank) + abs(step[count])
     newton.base_slope = slope
     _try(newton, 1.0)
-    return bool(move <= _SETTLED * base.high[count] + RESOLUTION * terms or not slope < 0)
+    settled = _SETTLED if math.isnan(newton.least_sigma) else _SETTLED_IF_PATIENT
+    return bool(move <= settled * base.high[count] + RESOLUTION * terms or not slope < 0)
 
 
 @kernel

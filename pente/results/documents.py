@@ -1,9 +1,9 @@
 """Jobs and results as the API and webhooks show them. orjson writes what is not finite as null."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from pente.options import Options
 from pente.results import advice, inference
 
 Document = dict[str, Any]
+Columns = dict[str, Any]  # by name, a value for each result
 
 WORKER_LOST = {
     "code": "worker_lost",
@@ -107,30 +108,80 @@ def result_documents(
     undefined: Sequence[dict[str, int] | None] = (),
 ) -> list[Document]:
     """The `result` of each of these fitted datasets. `undefined` is as their labels have it."""
-    figures = inference.figures(results, rows_dropped, spec)
-    tests = inference.coefficient_tests(results, spec.options.confidence)
-    names, estimates = spec.column_names, results["estimates"]
+    figures, options = inference.figures(results, rows_dropped, spec), spec.options
     columns = {name: values.tolist() for name, values in figures.items()}
-    columns |= {name: estimates[name].tolist() for name in ("descent", "exact")}
-    columns |= {"tests": tests.tolist(), "warnings": advice.codes(figures, spec)}
+    columns |= {name: [int(n) if n < 2**53 else n for n in columns[name]] for name in _COUNTS}
     columns["undetermined"] = undetermined_names(results, spec)
-    columns["at_bounds"] = names_at_bounds(results, spec)
-    columns["feature_names"] = [names] * len(results)
     columns["undefined"] = undefined or [None] * len(results)
+    names, descent, exact, tests = _coefficients(results, spec)
+    for place in np.flatnonzero(figures["stop_reason"] == DIVERGED).tolist():
+        descent["coefficients"][place] = descent["intercept"][place] = None
+
+    def section(name: str) -> Columns:
+        return {shown_as: columns[figure] for shown_as, figure in _SECTIONS[name]}
+
+    how = {"method": repeat(options.method), "standardize": repeat(options.standardize)}
+    errors = {name: repeat(getattr(options, name)) for name in ("standard_errors", "confidence")}
     levels = baselines(results, spec)
-    columns["baselines"] = [{name: levels[name][n] for name in levels} for n in range(len(results))]
-    for place in np.flatnonzero(figures["parameters"] < spec.parameters).tolist():
+    return list(
+        _by_row(
+            feature_names=names,
+            units=repeat(spec.units),
+            baselines=_by_row(**levels) if levels else repeat({}),
+            **descent,
+            stop_reason=[STOP_REASONS[code] for code in columns["stop_reason"]],
+            **section(RESULT),
+            penalty=_by_row(**section(PENALTY), units=repeat(options.penalty_units)),
+            at_bounds=names_at_bounds(results, spec),
+            descent=_by_row(**how, **section(DESCENT)),
+            exact=_by_row(**exact, **section(EXACT), undetermined=columns["undetermined"]),
+            comparison=_by_row(**section(COMPARISON)),
+            statistics=_by_row(**section(STATISTICS), **errors, **tests),
+            holdout=repeat(None) if options.holdout is None else _by_row(**section(HOLDOUT)),
+            warnings=_warnings(advice.codes(figures, spec), columns, spec),
+        )
+    )
+
+
+def _by_row(**columns: Iterable[Any]) -> Iterator[Document]:
+    """A dictionary for each row of these columns. A batch has too many for a loop in Python."""
+    return map(dict, map(zip, repeat(tuple(columns)), zip(*columns.values(), strict=False)))
+
+
+def _coefficients(
+    results: Records, spec: Spec
+) -> tuple[list[list[str]], Columns, Columns, Columns]:
+    """Each result's names. Then its descent's values, its exact ones, and their tests."""
+    estimates, all_names, width = results["estimates"], spec.column_names, spec.columns + 1
+    tested = inference.coefficient_tests(results, spec.options.confidence)
+    each = tested.reshape(-1, len(TEST_FIGURES)).T.tolist()
+    flat = list(_by_row(**dict(zip(TEST_FIGURES, each, strict=True))))
+    tests = {
+        "coefficients": [flat[first : first + width - 1] for first in range(0, len(flat), width)],
+        "intercept": flat[width - 1 :: width],
+    }
+    descent, exact = (
+        {"coefficients": values[:, :-1].tolist(), "intercept": values[:, -1].tolist()}
+        for values in (estimates["descent"], estimates["exact"])
+    )
+    names = [all_names] * len(results)
+    for place in np.flatnonzero(results["summary"]["parameters"] < spec.parameters).tolist():
         # A dataset has no coefficients for the levels that it lacks.
         held = np.flatnonzero(estimates["standing"][place, :-1] != ABSENT).tolist()
         held = spec.design.in_own_order(held, results["baselines"][place].tolist())
-        columns["feature_names"][place] = [names[column] for column in held]
-        for name in ("descent", "exact", "tests"):
-            columns[name][place] = [columns[name][place][column] for column in (*held, -1)]
-    units = spec.units
-    return [
-        _result(dict(zip(columns, row, strict=True)), spec, units)
-        for row in zip(*columns.values(), strict=True)
-    ]
+        for lists in (names, *(part["coefficients"] for part in (descent, exact, tests))):
+            lists[place] = [lists[place][column] for column in held]
+    return names, descent, exact, tests
+
+
+def _warnings(codes: list[tuple[str, ...]], columns: Columns, spec: Spec) -> list[list[Document]]:
+    found: list[list[Document]] = [[]] * len(codes)
+    for place in compress(range(len(codes)), codes):
+        fit = {name: values[place] for name, values in columns.items()} | {"warnings": codes[place]}
+        found[place] = [
+            {"code": code, "message": advice.message(code, fit, spec)} for code in codes[place]
+        ]
+    return found
 
 
 def baselines(results: Records, spec: Spec) -> dict[str, list[str | None]]:
@@ -166,47 +217,3 @@ def _names_standing(
         is_known = not np.isnan(standing[0])  # format 1 does not have it
         found[place] = list(compress(names, standing == wanted)) if is_known else None
     return found
-
-
-def _result(fit: inference.Fit, spec: Spec, units: dict[str, str]) -> Document:
-    diverged = fit["stop_reason"] == DIVERGED
-    tested = [dict(zip(TEST_FIGURES, test, strict=True)) for test in fit["tests"]]
-    fit |= {name: int(fit[name]) for name in _COUNTS if fit[name] < 2**53}
-
-    def section(name: str) -> Document:
-        return {shown_as: fit[figure] for shown_as, figure in _SECTIONS[name]}
-
-    return {
-        "feature_names": fit["feature_names"],
-        "units": units,
-        "baselines": fit["baselines"],
-        "coefficients": None if diverged else fit["descent"][:-1],
-        "intercept": None if diverged else fit["descent"][-1],
-        "stop_reason": STOP_REASONS[fit["stop_reason"]],
-        **section(RESULT),
-        PENALTY: {**section(PENALTY), "units": spec.options.penalty_units},
-        "at_bounds": fit["at_bounds"],
-        DESCENT: {
-            "method": spec.options.method,
-            "standardize": spec.options.standardize,
-            **section(DESCENT),
-        },
-        EXACT: {
-            "coefficients": fit["exact"][:-1],
-            "intercept": fit["exact"][-1],
-            **section(EXACT),
-            "undetermined": fit["undetermined"],
-        },
-        COMPARISON: section(COMPARISON),
-        STATISTICS: {
-            **section(STATISTICS),
-            "standard_errors": spec.options.standard_errors,
-            "confidence": spec.options.confidence,
-            "coefficients": tested[:-1],
-            "intercept": tested[-1],
-        },
-        HOLDOUT: None if spec.options.holdout is None else section(HOLDOUT),
-        "warnings": [
-            {"code": code, "message": advice.message(code, fit, spec)} for code in fit["warnings"]
-        ],
-    }

@@ -156,7 +156,7 @@ def _coefficients(
     tested = inference.coefficient_tests(results, spec.options.confidence)
     each = tested.reshape(-1, len(TEST_FIGURES)).T.tolist()
     flat = list(_by_row(**dict(zip(TEST_FIGURES, each, strict=True))))
-    tests = {
+    tests: Columns = {
         "coefficients": [flat[first : first + width - 1] for first in range(0, len(flat), width)],
         "intercept": flat[width - 1 :: width],
     }

@@ -60,10 +60,11 @@ def received() -> Iterator[bytes]:
 
 
 @contextmanager
-def spooled(limit: str) -> Iterator[Spooled]:
+def spooled(limit: str, *, may_use_disk: bool = True) -> Iterator[Spooled]:
     """As `received`, in bounded memory. `limit` names the setting that bounds its size."""
     storage, checksum, may_be_retried = context.storage(), Checksum(), idempotency_key() is not None
     most, expected = storage.settings.memory_body_bytes, request.content_length or 0
+    most = most if may_use_disk else getattr(storage.settings, limit)
     with _arriving(limit) as pieces, ExitStack() as stack:
         memory, room = long_bodies.buffer_for(expected if expected <= most else 0), None
         file: IO[bytes] = memory

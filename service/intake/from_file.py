@@ -29,7 +29,8 @@ class _SpellingsNeeded(Exception):
 def submit(query: dict[str, Any], kind: str, key: str | None) -> Job:
     catalog = context.catalog()
     settings, form = catalog.settings, (request.mimetype, bodies.charset())
-    with bodies.spooled("max_body_bytes") as sent:
+    # With no storage the rows must fit in memory anyway, and there may be no disk to write to.
+    with bodies.spooled("max_body_bytes", may_use_disk=bool(settings.storage_url)) as sent:
         check_request(kind, query)
         reading = choosing.reading_for_fit(query, settings)
         if not (settings.storage_url and files.is_long(sent.file, request.mimetype, reading)):

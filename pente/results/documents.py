@@ -120,7 +120,7 @@ def result_documents(
     def section(name: str) -> Columns:
         return {shown_as: columns[figure] for shown_as, figure in _SECTIONS[name]}
 
-    how = {"method": repeat(options.method), "standardize": repeat(options.standardize)}
+    how: Columns = {"method": repeat(options.method), "standardize": repeat(options.standardize)}
     errors = {name: repeat(getattr(options, name)) for name in ("standard_errors", "confidence")}
     levels = baselines(results, spec)
     return list(

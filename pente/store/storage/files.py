@@ -149,10 +149,16 @@ class Storage:
         """For files that one process needs for a while. The system's folder may be in memory."""
         return self.folder or Path(tempfile.gettempdir())
 
-    def scratch_file(self) -> IO[bytes]:
+    @contextmanager
+    def scratch_file(self) -> Iterator[IO[bytes]]:
         """A file with no name, so that not even a crash leaves it behind."""
         with explained():
-            return tempfile.TemporaryFile(dir=self.scratch_folder)
+            file = tempfile.TemporaryFile(dir=self.scratch_folder)  # noqa: SIM115
+        try:
+            yield file
+        finally:
+            with suppress(OSError):  # a write that a full disk has refused already
+                file.close()
 
     def scratch_room(self) -> backends.Room:
         return backends.Room(self.scratch_folder, self.settings)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pente.errors import PenteError
 from pente.model.refusals import Refusal
@@ -24,6 +25,7 @@ _UNCHECKED_BYTES = 2**23
 _MAPPED_BYTES = 2**20
 _FIELD_BYTES = 2**18
 _REQUESTS_AT_ONCE = 8
+_S3_OPTIONS = ("region", "endpoint_override", "scheme")
 
 
 class StorageError(PenteError):
@@ -153,10 +155,22 @@ def _s3(url: str, _process: int) -> tuple[Any, str]:
     """A client and the path in it. A forked process must not use its parent's connections."""
     import pyarrow.fs
 
-    try:
-        return pyarrow.fs.FileSystem.from_uri(url)
-    except pyarrow.ArrowInvalid:  # whose message quotes the secret key
-        raise PenteError("PENTE_STORAGE_URL is not an s3:// URL that can be read.") from None
+    parts = urlsplit(url)
+    options: dict[str, Any] = dict(parse_qsl(parts.query))
+    if not parts.hostname or not options.keys() <= set(_S3_OPTIONS) or "@" in parts.path:
+        raise PenteError(
+            "PENTE_STORAGE_URL must be s3://BUCKET/PREFIX, with any keys percent-encoded and no "
+            f"options but {', '.join(_S3_OPTIONS)}."
+        )
+    if parts.username:
+        options["access_key"] = unquote(parts.username)
+        options["secret_key"] = unquote(parts.password or "")
+    # Left to itself the client tries for minutes, in which a worker would lose its lease.
+    retries = pyarrow.fs.AwsStandardS3RetryStrategy(max_attempts=2)
+    client = pyarrow.fs.S3FileSystem(
+        **options, retry_strategy=retries, connect_timeout=2, request_timeout=3
+    )
+    return client, parts.hostname + unquote(parts.path)
 
 
 @dataclass(frozen=True, slots=True)

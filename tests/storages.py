@@ -4,9 +4,10 @@ import os
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from unittest import mock
 
+import psutil
 import pytest
 
 from tests.redises import PrivateRedis
@@ -23,6 +24,7 @@ def redis_only():
     with PrivateRedis() as redis, Server(redis_url=redis.url, **_CRAMPED) as server:
         server.files = lambda: {key.decode()[11:] for key in redis.admin.keys("pente:file:*")}
         yield server
+        _kill(server.process)
 
 
 @contextmanager
@@ -31,9 +33,19 @@ def on_s3():
     with _bucket() as (url, files), PrivateRedis() as redis:
         server = Server(redis_url=redis.url, storage_url=url, **_CRAMPED)
         server.files = files
-        with server, server.another_worker():
+        with server, server.another_worker() as worker:
             until(lambda: b"\npente_worker_slots 2" in server.get("/metrics").body, 60)
             yield server
+            _kill(server.process)
+            _kill(worker)
+
+
+def _kill(process):
+    """With its children. To stop in order would take seconds."""
+    parent = psutil.Process(process.pid)
+    for victim in (parent, *parent.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            victim.kill()
 
 
 @contextmanager

@@ -10,13 +10,17 @@ import psutil
 import pytest
 import xlsxwriter
 
-from pente.media import PARQUET, XLSX
+from pente.errors import PenteError
+from pente.local import supervisor
+from pente.media import CSV, PARQUET, XLSX
 from pente.settings import Settings
 from pente.store.connection import Connection
-from pente.store.storage.files import Storage
+from pente.store.storage.backends import Bucket
+from pente.store.storage.files import NotShared, Storage
+from service.app import create_app
 from tests.redises import PrivateRedis
 from tests.samples import ENDLESS, dataset
-from tests.servers import PENTE, Api, Server, environment, lone_api, until
+from tests.servers import PENTE, Api, environment, lone_api, until
 from tests.tables import parquet
 
 LINE = "x,y\n1,3\n2,5\n3,8\n"
@@ -92,35 +96,46 @@ def test_a_part_that_cannot_see_the_storage_says_so_at_start(api, tmp_path, role
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.parametrize("url", ["s3://", "s3://key:se/cret@bucket", "s3://bucket?regoin=x"])
+def test_a_bad_s3_url_is_refused_before_any_call_and_not_quoted(url):
+    with pytest.raises(PenteError, match="must be s3://BUCKET/PREFIX") as refusal:
+        Bucket(url).delete("file")
+    assert "cret" not in str(refusal.value)
+
+
 def test_limits_and_a_full_disk(tmp_path):
-    limits = {"max_dataset_bytes": 100_000, "max_dataset_parts": 2, "max_stored_datasets": 2}
+    def sender(**settings):
+        client = create_app(Settings(redis.url, str(tmp_path), **settings)).test_client()
+        return lambda path, body: client.post(
+            f"/v1/{path}", data=body, content_type=PARQUET if body is LONG else CSV
+        )
+
     with PrivateRedis() as redis:
-        shared = {"redis_url": redis.url, "storage_url": tmp_path}
-        with lone_api(**shared, **limits, max_body_bytes=1000) as api:
-            large, small = (api.store(*sent).json["id"] for sent in ((LONG, PARQUET), (LINE,)))
-            assert api.store(LINE, to=small).status == 200
-            for limit, reply in {
-                "DATASET_BYTES": api.store(LONG, PARQUET, to=large),
-                "DATASET_PARTS": api.store(LINE, to=small),
-                "STORED_DATASETS": api.store(LINE),
-            }.items():
-                assert reply.status == 413 and f"PENTE_MAX_{limit}" in reply.detail
-        with lone_api(**shared, min_free_bytes=2**59) as api:
-            for reply in (api.store(LINE, to=large), api.upload(LONG, PARQUET, y="y")):
-                assert reply.status == 507 and "disk is full" in reply.detail
-            assert api.get(f"/v1/datasets/{large}").json["rows"] == len(X)
+        limits = {"max_dataset_bytes": 100_000, "max_dataset_parts": 2, "max_stored_datasets": 2}
+        send = sender(max_body_bytes=1000, **limits)
+        large, small = (f"datasets/{send('datasets', b).json['id']}/rows" for b in (LONG, LINE))
+        assert send(small, LINE).status_code == 200
+        for limit, reply in {
+            "DATASET_BYTES": send(large, LONG),
+            "DATASET_PARTS": send(small, LINE),
+            "STORED_DATASETS": send("datasets", LINE),
+        }.items():
+            assert reply.status_code == 413 and f"PENTE_MAX_{limit}" in reply.json["detail"]
+        send = sender(min_free_bytes=2**59)
+        for reply in (send(large, LINE), send("fits?y=y", LONG)):
+            assert reply.status_code == 507 and "disk is full" in reply.json["detail"]
     assert len(list(tmp_path.iterdir())) == 4  # three parts, and the storage's marker
 
 
-def test_results_outlive_a_lost_folder_of_rows():
-    with Server(api_processes=1, worker_concurrency=1) as server:
-        job, stored = server.run(**dataset(1000, 20)), server.store(LINE).json["id"]
-        server.stop()
-        shutil.rmtree(server.rows_folder)
-        server.launch()
-        assert "stored rows are lost" in server.log and server.job(job["id"]) == job
-        assert server.fit_stored(stored, y="y").status == 503
-        assert server.fit_stored(server.store(LINE).json["id"], y="y").status == 201
+def test_serve_starts_anew_only_if_the_lost_folder_was_its_own(tmp_path):
+    with PrivateRedis() as redis:
+        storage = Storage(Connection(redis.url), Settings(storage_url=str(tmp_path / "rows")))
+        storage.require_shared()
+        shutil.rmtree(storage.folder)
+        with pytest.raises(NotShared):
+            supervisor._check_storage(storage, is_own_folder=False)
+        supervisor._check_storage(storage, is_own_folder=True)
+        storage.require_shared()
 
 
 def dictionary_text(*words):

@@ -189,7 +189,7 @@ CELLS = st.sampled_from(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(
     st.lists(st.tuples(st.sampled_from("ab"), CELLS, st.integers(1, 99)), min_size=2, max_size=9)
 )

@@ -160,3 +160,11 @@ def test_a_job_keeps_the_rows_that_it_was_accepted_with(server):
     found = server.job(job_id, wait=30)["result"]
     assert (found["rows"], found["exact"]["coefficients"]) == (50_000, approx([2], rel=1e-14))
     assert server.get(f"/v1/jobs/{job_id}/plot.svg").status == 200
+
+
+def test_a_long_file_that_is_sent_again_finds_its_job(server):
+    body, key = LINE + "4,9\n" * 100, {"Idempotency-Key": "a long file"}
+    job = server.upload(body, headers=key, y="y").json
+    assert server.upload(body, headers=key, y="y").json == job
+    assert server.upload(body + "5,5\n", headers=key, y="y").status == 422
+    assert server.upload(body, headers=key, y="x").status == 422

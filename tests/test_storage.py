@@ -197,3 +197,14 @@ def test_a_tiny_file_cannot_exhaust_memory(watched, make):
     with open(f"/proc/{process.pid}/status") as status:
         peak_kilobytes = next(int(line.split()[1]) for line in status if "VmHWM" in line)
     assert peak_kilobytes < 900_000
+
+
+def test_a_job_canceled_while_a_worker_prepares_it_leaves_no_file(redis_only):
+    server, before = redis_only, redis_only.files()
+    stored = server.store(parquet(x=np.arange(1.0, 80_000), y=np.arange(1.0, 80_000)), PARQUET)
+    job_id = server.start(dataset=stored.json["id"], formula="y ~ log(x)")
+    until(lambda: server.job(job_id)["status"] == "running")
+    assert server.upload(LINE, y="y").json["status"] == "succeeded"  # on the same, only slot
+    assert server.call("POST", f"/v1/jobs/{job_id}/cancel").json["status"] == "canceled"
+    server.call("DELETE", f"/v1/datasets/{stored.json['id']}")
+    until(lambda: server.files() <= before)

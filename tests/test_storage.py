@@ -206,5 +206,6 @@ def test_a_job_canceled_while_a_worker_prepares_it_leaves_no_file(redis_only):
     until(lambda: server.job(job_id)["status"] == "running")
     assert server.upload(LINE, y="y").json["status"] == "succeeded"  # on the same, only slot
     assert server.call("POST", f"/v1/jobs/{job_id}/cancel").json["status"] == "canceled"
+    assert server.get(f"/jobs/{job_id}").status == 200
     server.call("DELETE", f"/v1/datasets/{stored.json['id']}")
     until(lambda: server.files() <= before)

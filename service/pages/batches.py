@@ -40,7 +40,8 @@ def describe(job: Job, search: str, sort: str, skip: int) -> dict[str, Any]:
     chunks = list(items.select(contents, {}))
     keys = pl.Series([key for chunk in chunks for key in chunk.keys], dtype=pl.String)
     results = np.frombuffer(b"".join(c.results.tobytes() for c in chunks), spec.result_dtype)
-    is_fitted = np.concatenate([chunk.statuses for chunk in chunks]) == items.SUCCEEDED
+    statuses = np.frombuffer(b"".join(chunk.statuses.tobytes() for chunk in chunks), np.int64)
+    is_fitted = statuses == items.SUCCEEDED  # a batch canceled before it was grouped has no chunk
     estimates = results["estimates"]
     is_lacking = np.isin(estimates["standing"], (ABSENT, UNDETERMINED)) | ~is_fitted[:, None]
     exact = np.where(is_lacking, np.nan, estimates["exact"])

@@ -5,7 +5,7 @@ import sys
 
 SUITES = (
     *("peers", "formulas", "penalties", "predictions", "stored"),
-    *("promises", "growth", "breadth", "accuracy", "optima"),
+    *("promises", "growth", "breadth", "features", "accuracy", "optima"),
 )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
+from threadpoolctl import threadpool_limits
 
 from tests import storages
 from tests.browsers import watched
@@ -18,6 +19,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """As in a worker. More would spin while the other process of tests needs the core."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -20,9 +20,8 @@ STORES, WEEKS = 4, 104
 ELASTICITY = {
     "formula": "log(units) ~ log(price) + promo + C(store) + C(month(week))",
     "group_by": "sku",
-    "standard_errors": "hc3",
-    "holdout": 0.1,
 }
+CHECKS = {"standard_errors": "hc3", "holdout": 0.1}
 PANEL = {"formula": f"y ~ {' + '.join(f'x{j}' for j in range(10))} + C(region)", "cluster": "firm"}
 
 
@@ -55,18 +54,19 @@ def panel(height: int) -> pl.DataFrame:
     return pl.DataFrame(numbers | {"region": names, "firm": firm, "y": y})
 
 
-def elasticities(link, products=2000, rounds=7):
+def elasticities(link, checks, products=2000, rounds=9):
+    """With `checks`, the peer does less: it does not score the rows that it holds out, and its
+    errors are classical, as polars-ds 0.13 fails on HC3 within a group_by."""
     body = written(sales(products).write_parquet)
 
     def report():
-        """Less work than Pente's: it does not score the rows that it holds out, and its errors
-        are classical, as polars-ds 0.13 fails on HC3 within a group_by."""
         table = pl.read_parquet(body).with_columns(
             pl.col("units", "price").log(),
             pl.col("promo").cast(float),
             month=pl.col("week").dt.month(),
         )
-        table = table.filter((pl.int_range(pl.len()) < (0.9 * pl.len()).floor()).over("sku"))
+        if checks:
+            table = table.filter((pl.int_range(pl.len()) < (0.9 * pl.len()).floor()).over("sku"))
         table = table.to_dummies(["store", "month"], drop_first=True).drop("week")
         features = [name for name in table.columns if name not in ("sku", "units")]
         fit = polars_ds.lin_reg_report(*features, target="units", add_bias=True)
@@ -77,7 +77,7 @@ def elasticities(link, products=2000, rounds=7):
         return next(row["beta"] for row in fit if row["features"] == "price")
 
     def ours():
-        job = link.submit("/v1/batches", body, PARQUET, **ELASTICITY)
+        job = link.submit("/v1/batches", body, PARQUET, **ELASTICITY, **checks)
         return pl.read_parquet(link.get(f"/v1/jobs/{job['id']}/results", format="parquet"))
 
     def is_right(table):
@@ -86,8 +86,9 @@ def elasticities(link, products=2000, rounds=7):
 
     is_near = near(first_price(report()), 1e-8)
     theirs = report, lambda table: is_near(first_price(table))
-    work = f"{products:,} products of {STORES * WEEKS} rows, 16 coefficients, HC3, a hold-out"
-    return race(work, (ours, is_right), "Polars and polars-ds", theirs, 1.5, 3, rounds=rounds)
+    work = f"{products:,} products of {STORES * WEEKS} rows, 16 coefficients"
+    work, bounds = ("the same, with HC3 and a hold-out", (0, 0)) if checks else (work, (1.5, 3))
+    return race(work, (ours, is_right), "Polars and polars-ds", theirs, *bounds, rounds=rounds)
 
 
 def clustered(link, height=1_000_000, rounds=5):
@@ -130,6 +131,7 @@ def arrays(server, height=1_000_000, width=20, rounds=5):
 
 def rows():
     with Server() as server:
-        yield elasticities(Link(server.port))
+        yield elasticities(Link(server.port), {})
+        yield elasticities(Link(server.port), CHECKS)
         yield clustered(Link(server.port))
         yield arrays(server)

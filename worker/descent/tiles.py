@@ -100,8 +100,14 @@ def _load_product(
 ) -> None:
     high, low, count = tile.z[column], tile.z_low[column], tile.rows
     term, centre = scaling.place[column], scaling.centre[column]
-    fill(high, scaling.multiplier[column], count)
+    first, multiplier = terms.first_part[term], scaling.multiplier[column]
     fill(low, 0.0, count)
+    if terms.first_part[term + 1] == first + 1 and terms.level[first] >= 0 and not centre:
+        values, level = block[terms.source[first]][start:], float(terms.level[first])
+        for i in range(count):  # one level alone, as most of a wide formula's columns are
+            high[i] = multiplier if values[i] == level else 0.0
+        return
+    fill(high, multiplier, count)
     has_numbers = False
     for part in range(terms.first_part[term], terms.first_part[term + 1]):
         values, level = block[terms.source[part]][start:], float(terms.level[part])

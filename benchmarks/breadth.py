@@ -122,7 +122,7 @@ def outputs(link):
     yield reading("a page of 1,000 of them", f"{path}/results", b"item-50999", cursor=50_000)
     yield reading("the last of them, by key", f"{path}/results", b"item-99999", key=last)
     yield reading("its plot", f"{path}/plot.svg", b"</svg>", key=last)
-    yield reading("that batch's page", f"/jobs/{job_id}", b"100,000 datasets")
+    yield reading("that batch's page", f"/jobs/{job_id}", b"1 to 100 of 100,000")
     own = {"items": [{"key": f"item-{n}", "x": [n]} for n in range(100_000)]}
     for title, body in (("one `x` for all", {"x": [1]}), ("an `x` for each", own)):
         yield row(

@@ -54,7 +54,7 @@ def panel(height: int) -> pl.DataFrame:
     return pl.DataFrame(numbers | {"region": names, "firm": firm, "y": y})
 
 
-def elasticities(link, checks, products=2000, rounds=9):
+def elasticities(link, checks, products=2000, rounds=21):
     """With `checks`, the peer does less: it does not score the rows that it holds out, and its
     errors are classical, as polars-ds 0.13 fails on HC3 within a group_by."""
     body = written(sales(products).write_parquet)

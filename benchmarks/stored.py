@@ -100,10 +100,16 @@ def two_workers(height):
             results.append(result)
             return result["usable"] and result == results[0] and link.tidy()
 
-        [alone] = medians((lambda: link.fit(asked), is_right), rounds=5)
-        with server.another_worker():
-            until(lambda: b"\npente_worker_slots 2" in link.get("/metrics"), 120)
-            [together] = medians((lambda: link.fit(asked), is_right), rounds=5)
+        def with_slots(slots):
+            until(lambda: b"\npente_worker_slots %d" % slots in link.get("/metrics"), 120)
+            return medians((lambda: link.fit(asked), is_right), rounds=3)[0]
+
+        times = []
+        for _ in range(5):  # in turns, as the machine's speed drifts
+            times.append([with_slots(1)])
+            with server.another_worker():
+                times[-1].append(with_slots(2))
+    alone, together = np.median(times, axis=0)
     assert near(data.least_squares())(results[0]["coefficients"])
     work, ratio = f"{height:,} x 150, stored, on two workers, same bits", alone / together
     times = (duration(together), "one worker", duration(alone))
@@ -131,7 +137,9 @@ def very_long(part_rows):
     """The same part is appended again and again, so that its own solution is the answer."""
     data = inputs.make(part_rows, 3)
     body = data.parquet()
-    (tenth, _, _), (whole, fit, peaks) = (append_and_fit(data, body, n) for n in (4, 40))
+    runs = [append_and_fit(data, body, parts) for parts in (4, 40) * 3]
+    (tenth, _), (whole, fit) = (np.median([run[:2] for run in runs[n::2]], axis=0) for n in (0, 1))
+    peaks = {part: max(run[2][part] for run in runs) for part in PARTS}
     work = f"{40 * part_rows:,} x 3, appended in 40 parts and fitted (the fit: {duration(fit)})"
     times, limit = (duration(whole), "a tenth of it", duration(tenth)), f"at most {_MOST_GROWTH}x"
     yield Row((work, *times, f"{whole / tenth:.1f}x", limit, ""), whole <= _MOST_GROWTH * tenth)

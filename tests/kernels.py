@@ -9,7 +9,7 @@ from pente.options import Options
 from pente.results.documents import result_documents
 from tests.samples import noisy
 from worker.descent import run
-from worker.descent.run import Work, read_segment, run_slice
+from worker.descent.run import Work, read_segments, run_slice
 
 
 def work(x, y, offsets=None, block_rows=10**9, weights=None, clusters=None, **options):
@@ -59,14 +59,14 @@ def in_many_slices(asked, seconds=0):
 
 
 def shared_out(asked):
-    """Segments are read last to first, each from a spoilt state."""
+    """Segments are read in pairs, last to first, each pair from a spoilt state."""
     asked = replace(asked, may_share=True)
     slices = [run_slice(asked)]
     while checkpoint := slices[-1].checkpoint:
-        sums = []
-        for number in reversed(slices[-1].segments):
+        sums, segments = [], slices[-1].segments
+        for first in reversed(range(0, len(segments), 2)):
             spoil(run._memory.array)
-            sums.insert(0, read_segment(asked, checkpoint, number))
+            sums[:0] = read_segments(asked, checkpoint, segments[first : first + 2]).values()
         spoil(run._memory.array)
         slices.append(run_slice(asked, checkpoint, sums=sums))
     assert len(slices) > 3

@@ -11,7 +11,7 @@ from pente.store.claims import Claim
 from pente.store.contents import Gone
 from pente.store.queue import Queue
 from pente.store.sharing import Offer
-from worker.descent.run import Work, read_segment
+from worker.descent.run import Work, read_segments
 
 # About the longest that a new job waits for a helper, unless one segment takes longer.
 _LONGEST_SHARD_SECONDS = 0.04
@@ -39,10 +39,6 @@ def plan(segments: range, slots: int, width: int) -> list[range]:
     return shards
 
 
-def read(work: Work, checkpoint: bytes, shard: range) -> dict[int, bytes]:
-    return {number: read_segment(work, checkpoint, number) for number in shard}
-
-
 def share(
     queue: Queue,
     claim: Claim,
@@ -55,10 +51,10 @@ def share(
     offer = Offer(queue, claim, plan(segments, 1 + claim.spare_slots, work.spec.model_width))
     offer.publish(checkpoint)
     started = time.monotonic()
-    sums = read(work, checkpoint, offer.shards[0])
+    sums = read_segments(work, checkpoint, offer.shards[0])
     patience = max(_PATIENCE * (time.monotonic() - started), _LEAST_PATIENCE_SECONDS)
     while not is_stopping() and (shard := offer.take()):
-        sums |= read(work, checkpoint, shard)
+        sums |= read_segments(work, checkpoint, shard)
     deadline = time.monotonic() + min(patience, queue.lease_seconds / 4)
     for shard in offer.shards:
         if is_stopping():
@@ -69,7 +65,7 @@ def share(
         if not sums.get(shard.start):
             if queue.renew(claim, {}, 0) is None:
                 raise Gone(claim.job_id)
-            sums |= read(work, checkpoint, shard)
+            sums |= read_segments(work, checkpoint, shard)
     return list(_leading(sums, segments))
 
 

@@ -21,7 +21,7 @@ from pente.store.queue import Queue
 from pente.store.storage.backends import NoSuchFile, StorageError
 from pente.store.storage.rows import forget_recent
 from worker import preparing, shards
-from worker.descent.run import run_slice
+from worker.descent.run import read_segments, run_slice
 from worker.rows import place_outliers, work_of
 
 _Result = TypeVar("_Result")
@@ -147,7 +147,7 @@ def _help(task: Task, shard: Shard) -> Claimed | None:
     """Read a shard of another task's chunk, and claim the next."""
     queue, started = task.queue, time.monotonic()
     try:
-        sums = shards.read(work_of(queue, shard), shard.checkpoint, shard.segments)
+        sums = read_segments(work_of(queue, shard), shard.checkpoint, shard.segments)
     except Gone:
         return queue.claim(task.id, stays=True)
     seconds = time.monotonic() - started

@@ -54,7 +54,7 @@ class Work:
     # How many of each dataset's last rows are not fitted. With none, `holdout`'s fraction decides.
     held_out: Integers | None = None
     done: int = 0  # how many of the datasets have their results already
-    may_share: bool = False  # whether a slice may end by naming `segments` for `read_segment`
+    may_share: bool = False  # whether a slice may end by naming `segments` to be read apart
 
 
 class _Run:
@@ -99,7 +99,7 @@ def run_slice(
 ) -> Slice:
     """Work on from `checkpoint` until the chunk is finished or about `seconds` have passed.
 
-    `sums` are what `read_segment` gave for the segments that the last slice named, in order.
+    `sums` are what `read_segments` gave for the segments that the last slice named, in order.
     """
     run = _Run(work, checkpoint)
     progress, descent = run.progress, run.state["descent"]
@@ -137,16 +137,16 @@ def run_slice(
     )
 
 
-def read_segment(work: Work, checkpoint: bytes, number: int) -> bytes:
-    """The sums of one of the segments that the slice with this checkpoint named."""
-    run = _Run(work, checkpoint)
-    if not run.is_resumed:
-        return b""
-    run.progress["cursor"] = number * run.progress["segment_rows"]
-    while (outcome := run.advance(READ_ONE)) != stages.SEGMENT_READ:
-        if outcome != stages.PAUSED:
-            run.fetch(outcome)
-    return checkpoints.save_segment(run.memory, run.side, number == 0)
+def read_segments(work: Work, checkpoint: bytes, numbers: range) -> dict[int, bytes]:
+    """The sums of some of the segments that the slice with this checkpoint named, by number."""
+    run, sums = _Run(work, checkpoint), dict.fromkeys(numbers, b"")
+    for number in numbers if run.is_resumed else ():
+        run.progress["cursor"] = number * run.progress["segment_rows"]
+        while (outcome := run.advance(READ_ONE)) != stages.SEGMENT_READ:
+            if outcome != stages.PAUSED:
+                run.fetch(outcome)
+        sums[number] = checkpoints.save_segment(run.memory, run.side, number == 0)
+    return sums
 
 
 def _held_out(work: Work) -> Integers:

@@ -169,7 +169,8 @@ def long_list(server, link):
     spec, columns = Spec("fit", Options(), ["x"], weighted=False), [np.arange(3.0), np.ones(3)]
     for _ in range(100_000):
         job = catalog.submit(spec, Datasets(columns, np.array([0, 3]), ["0"], np.zeros(1, int)))
-    until(lambda: not any(catalog.page(status, None, 1) for status in ("queued", "running")), 300)
+    unfinished = ("queued", "running")
+    until(lambda: not any(catalog.page(status, None, 1)[0] for status in unfinished), 300)
     for title, path, query in (
         ("50 of 100,000 stored jobs", "/v1/jobs", {}),
         (

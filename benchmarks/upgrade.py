@@ -1,6 +1,7 @@
 """Stop a released `pente serve` with jobs running, and start this one on its folder.
 
-Run `python -m benchmarks.upgrade [COMMIT]` in a clone that has the commit.
+Run `python -m benchmarks.upgrade [COMMIT]` in a clone that has the commit. Format 1's
+libraries need a C compiler.
 """
 
 import json
@@ -60,7 +61,10 @@ def main(commit):
     with tempfile.TemporaryDirectory() as released:
         archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", released], input=archive, check=True)
-        # The `pente` command and its children then import the released code.
+        install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--target", released]
+        pins = ["--python", sys.executable, "--requirement", f"{released}/requirements/run.txt"]
+        subprocess.run([*install, *pins], check=True)
+        # The `pente` command and its children then import the released code, and its libraries.
         current, server.environment = (
             server.environment,
             server.environment | {"PYTHONPATH": released},

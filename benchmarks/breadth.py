@@ -183,7 +183,7 @@ def long_list(server, link):
         yield row(
             title,
             lambda path=path, query=query: link.get(path, **query),
-            lambda body: body.count(b"succeeded") >= 50,
+            lambda body: body.count(b"usable") >= 50,
             20,
         )
     yield Row(("`pente serve` until ready, with those jobs on disk", duration(restart(server))))

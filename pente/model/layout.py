@@ -14,6 +14,8 @@ Records = NDArray[Any]
 
 Code = Annotated[int, np.dtype("u1")]  # one of a few named cases
 
+_CACHE_LINE = 64
+
 
 class Record:
     """Describes one element of an array of `dtype_of(cls)`. The class itself is never called.
@@ -38,5 +40,29 @@ def field_dtype(kind: type, notes: tuple[Any, ...]) -> np.dtype[Any]:
 
 @cache
 def dtype_of(record: type) -> np.dtype[Any]:
-    fields = [(name, field_dtype(kind, notes)) for name, kind, notes in fields_of(record)]
-    return np.dtype(fields, align=True)
+    """Long fields take whole cache lines, so that no vector instruction straddles two."""
+    fields, end = {}, 0
+    for name, kind, notes in fields_of(record):
+        dtype = field_dtype(kind, notes)
+        start = end + -end % _boundary(dtype.itemsize, dtype.alignment)
+        fields[name], end = (dtype, start), start + dtype.itemsize
+    return np.dtype(
+        {
+            "names": list(fields),
+            "formats": [dtype for dtype, _ in fields.values()],
+            "offsets": [start for _, start in fields.values()],
+            "itemsize": end + -end % _boundary(end, 8),
+        },
+        align=True,
+    )
+
+
+def _boundary(size: int, least: int) -> int:
+    return _CACHE_LINE if size >= _CACHE_LINE else least
+
+
+def zeroed(record: type) -> Records:
+    """An array of one record, which starts at a cache line."""
+    dtype = dtype_of(record)
+    room = np.zeros(dtype.itemsize + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][: dtype.itemsize].view(dtype)

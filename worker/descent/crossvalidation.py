@@ -13,7 +13,7 @@ from worker.descent import penalty as penalties
 from worker.descent.factor import Factor
 from worker.descent.fields import PathRows, Point
 from worker.descent.jit import inlined, kernel
-from worker.descent.linalg.arithmetic import ROUNDING, combine, fill
+from worker.descent.linalg.arithmetic import ROUNDING, combine, fill, ldexp
 from worker.descent.passes.spreads import Spreads
 from worker.descent.penalty import Penalty
 from worker.descent.request import SD_UNITS, Request
@@ -97,7 +97,7 @@ def lay_ridge_grid(search: Search, request: Request, scaling: Scaling, spreads: 
     """From a thousand times the largest variance of a feature to a millionth of the smallest."""
     smallest, largest = math.inf, 0.0
     for j in range(scaling.first_slope, scaling.parameters):
-        variance = math.ldexp(spreads.deviation[j], scaling.exponent[j]) ** 2
+        variance = ldexp(spreads.deviation[j], scaling.exponent[j]) ** 2
         if 1e-280 < variance < 1e280 and request.penalty_units != SD_UNITS:
             smallest, largest = min(smallest, variance), max(largest, variance)
     _lay_grid(search, 1e3 * largest if largest else 1e3, 1e-6 * smallest if largest else 1e-6)
@@ -131,6 +131,6 @@ def choose(search: Search, folds: int, y_exponent: int) -> float:
             best = place
     for place in range(PATH_LENGTH):
         row = search.path[place]
-        row[ERROR] = math.ldexp(row[ERROR], 2 * y_exponent)
-        row[ERROR_SE] = math.ldexp(math.sqrt(row[ERROR_SE] / (folds - 1) / folds), 2 * y_exponent)
+        row[ERROR] = ldexp(row[ERROR], 2 * y_exponent)
+        row[ERROR_SE] = ldexp(math.sqrt(row[ERROR_SE] / (folds - 1) / folds), 2 * y_exponent)
     return float(search.path[best, PENALTY])

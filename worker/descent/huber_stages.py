@@ -13,7 +13,7 @@ from worker.descent import factor as factors
 from worker.descent import penalty as penalties
 from worker.descent import units
 from worker.descent.jit import kernel, spliced
-from worker.descent.linalg.arithmetic import EPSILON, add, assign, copy_point, dot, fill
+from worker.descent.linalg.arithmetic import EPSILON, add, assign, copy_point, dot, fill, ldexp
 from worker.descent.passes import residuals
 from worker.descent.solvers import active_set, conjugate, driver, huber, kinks
 from worker.descent.solvers.iterate import evaluate
@@ -204,7 +204,7 @@ def _take_iterate(state: State, verdict: int, history: Floats) -> int:
     """Count the new base as the descent's next iterate, and give the verdict on it."""
     newton, descent, request = state.newton, state.descent, state.request
     descent.iterate.iterations += 1
-    descent.loss = math.ldexp(newton.base_objective, state.scaling.y_exponent)
+    descent.loss = ldexp(newton.base_objective, state.scaling.y_exponent)
     descent.gradient_norm = huber.measure_gradient(newton)
     copy_point(descent.located, newton.base, newton.parameters + 1)
     if driver.is_due(descent, request):

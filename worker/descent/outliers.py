@@ -5,7 +5,7 @@ import math
 from pente.model.layout import Record
 from worker.descent.factor import Factor
 from worker.descent.jit import kernel
-from worker.descent.linalg.arithmetic import dot
+from worker.descent.linalg.arithmetic import dot, ldexp
 from worker.descent.passes import crowds as crowd
 from worker.descent.passes.crowds import WILD_RATIO, Crowds
 from worker.descent.passes.diagnostics import WorstRow
@@ -103,4 +103,4 @@ def look_in_residuals(
     ):
         outlier.row, outlier.source = worst.number, scaling.features
         outlier.value = worst.inputs[scaling.features]
-        outlier.residual = math.ldexp(worst.residual, scaling.y_exponent)
+        outlier.residual = ldexp(worst.residual, scaling.y_exponent)

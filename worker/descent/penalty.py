@@ -9,7 +9,7 @@ import math
 from pente.model.layout import Floats, Record
 from worker.descent.fields import Point, Vector
 from worker.descent.jit import inlined, kernel
-from worker.descent.linalg.arithmetic import add_product
+from worker.descent.linalg.arithmetic import add_product, ldexp
 from worker.descent.request import HUBER, SD_UNITS, Request
 from worker.descent.scaling import Scaling
 
@@ -44,15 +44,15 @@ def choose(
         penalty.lowest[j], penalty.highest[j] = -math.inf, math.inf
     for j in range(scaling.parameters if penalty.has_ridge or penalty.has_kinks else 0):
         to_user = y_exponent - scaling.exponent[j]
-        penalty.lowest[j] = math.ldexp(request.lowest[scaling.place[j]], -to_user)
-        penalty.highest[j] = math.ldexp(request.highest[scaling.place[j]], -to_user)
+        penalty.lowest[j] = ldexp(request.lowest[scaling.place[j]], -to_user)
+        penalty.highest[j] = ldexp(request.highest[scaling.place[j]], -to_user)
         if j >= scaling.first_slope:
             size, exponent = 1.0, to_user
             if request.penalty_units == SD_UNITS:
                 size, exponent = deviations[j], y_exponent
-            lasso = math.ldexp(l1 * size, exponent - loss_exponent)
+            lasso = ldexp(l1 * size, exponent - loss_exponent)
             half, odd = divmod(2 * exponent - loss_exponent, 2)
-            ridge = math.ldexp(math.sqrt(l2) * math.sqrt(1 + odd) * size, half)
+            ridge = ldexp(math.sqrt(l2) * math.sqrt(1 + odd) * size, half)
             penalty.lasso[j], penalty.ridge[j] = (
                 min(lasso, _OVERWHELMING),
                 min(ridge, _OVERWHELMING),

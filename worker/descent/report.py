@@ -22,7 +22,7 @@ from pente.model.records import (
 from worker.descent import comparison, statistics, units
 from worker.descent import penalty as penalties
 from worker.descent.jit import kernel, spliced
-from worker.descent.linalg.arithmetic import EPSILON, fill, set_point
+from worker.descent.linalg.arithmetic import EPSILON, fill, ldexp, set_point
 from worker.descent.request import HUBER
 from worker.descent.state import State
 
@@ -98,9 +98,9 @@ def _write_losses(summary: Summary, state: State) -> None:
     )
     exponent = state.scaling.y_exponent
     if state.request.objective == HUBER:
-        summary.exact_loss, summary.loss = math.ldexp(sizes.least_loss, exponent), descent.loss
+        summary.exact_loss, summary.loss = ldexp(sizes.least_loss, exponent), descent.loss
         summary.loss_gap = max(summary.loss - summary.exact_loss, 0.0)
-        summary.agrees &= not summary.loss_gap > AGREEMENT * summary.exact_loss + math.ldexp(
+        summary.agrees &= not summary.loss_gap > AGREEMENT * summary.exact_loss + ldexp(
             AGREEMENT * sizes.y_size, exponent
         )
         return
@@ -110,9 +110,9 @@ def _write_losses(summary: Summary, state: State) -> None:
             descent.located, exact, state.active.downhill, penalty, count
         )
         summary.agrees &= gap <= AGREEMENT * max(sizes.least_loss, sizes.y_size**2)
-    summary.exact_loss = math.ldexp(sizes.least_loss, 2 * exponent)
-    summary.loss = math.ldexp(sizes.least_loss + gap, 2 * exponent)
-    summary.loss_gap = math.ldexp(gap, 2 * exponent)
+    summary.exact_loss = ldexp(sizes.least_loss, 2 * exponent)
+    summary.loss = ldexp(sizes.least_loss + gap, 2 * exponent)
+    summary.loss_gap = ldexp(gap, 2 * exponent)
     if descent.verdict == DIVERGED:
         summary.loss = descent.loss
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from pente.model.datasets import count_held_out
 from pente.model.jobs import Spec
-from pente.model.layout import Floats, Integers, Records, dtype_of
+from pente.model.layout import Floats, Integers, Records, zeroed
 from pente.model.records import ESTIMATES, HISTORY_HEAD, Slice, history_width
 from pente.options import MAX_HISTORY
 from worker.descent import checkpoints, request, stages
@@ -38,7 +38,7 @@ _NO_BLOCK = np.frombuffer(b"").reshape(0, 0)
 
 class _Memory(threading.local):
     def __init__(self) -> None:
-        self.array = np.zeros(1, dtype_of(State))
+        self.array = zeroed(State)
 
 
 _memory = _Memory()

@@ -11,6 +11,7 @@ import math
 from pente.model.layout import Record
 from worker.descent.fields import Indices, Vector
 from worker.descent.jit import inlined, kernel, spliced
+from worker.descent.linalg.arithmetic import ldexp
 from worker.descent.passes.ranges import Ranges
 from worker.descent.request import NOT_PLAIN, SD_UNITS, Request, TermTable
 
@@ -63,7 +64,7 @@ def choose(scaling: Scaling, request: Request, ranges: Ranges) -> None:
     scaling.first_slope, scaling.is_shifted = int(request.fit_intercept), False
     scaling.is_centred = request.is_centred
     # Weights of 1 stay 1, and so give the very bits that no weights give.
-    scaling.weight_scale = math.ldexp(2.0, -_exponent(ranges.largest_weight))
+    scaling.weight_scale = ldexp(2.0, -_exponent(ranges.largest_weight))
     for source in range(y + 1):
         _scale_input(scaling, request, ranges, source)
     scaling.place[0], scaling.exponent[0] = terms.count, 0
@@ -89,7 +90,7 @@ def choose(scaling: Scaling, request: Request, ranges: Ranges) -> None:
 def _scale_input(scaling: Scaling, request: Request, ranges: Ranges, source: int) -> None:
     terms, lowest, highest = request.terms, ranges.lowest[source], ranges.highest[source]
     exponent = scaling.input_exponent[source] = _exponent(max(-lowest, highest))
-    scale = scaling.scale[source] = math.ldexp(1.0, -exponent)
+    scale = scaling.scale[source] = ldexp(1.0, -exponent)
     scaling.origin[source] = 0.0
     # A penalty or a bound is on the coefficients of the plain powers, so rules out another origin.
     is_free = request.l1 == 0 and request.l2 == 0 and not request.has_bounds
@@ -149,7 +150,7 @@ def _scale_column(scaling: Scaling, request: Request, ranges: Ranges, column: in
     total = exponent if 0.5 <= largest <= 1 else exponent + _exponent(largest)
     if request.l2 > 0 and request.penalty_units != SD_UNITS:
         total = max(total, _exponent(math.sqrt(request.l2)))
-    multiplier = math.ldexp(1.0, exponent - total) if total != exponent else 1.0
+    multiplier = ldexp(1.0, exponent - total) if total != exponent else 1.0
     scaling.exponent[column], scaling.multiplier[column] = total, multiplier
     scaling.centre[column] = mean * multiplier if scaling.is_centred else 0.0
 

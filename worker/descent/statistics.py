@@ -6,7 +6,7 @@ from pente.model.figures import Summary
 from pente.model.layout import Floats
 from worker.descent import outliers, units
 from worker.descent.jit import inlined, kernel, spliced
-from worker.descent.linalg.arithmetic import dot, fill
+from worker.descent.linalg.arithmetic import dot, fill, ldexp
 from worker.descent.request import CLUSTER, HUBER
 from worker.descent.state import State
 
@@ -51,15 +51,15 @@ def write(summary: Summary, errors: Floats, inflations: Floats, state: State) ->
     if not (is_huber or state.request.has_bounds):  # then no fit is worse than the mean
         share = 1.0 if share > 1 or factor.rank <= scaling.first_slope else share
     is_least_squares = not (is_huber or state.penalty.has_ridge or state.exact.is_held)
-    summary.scale = math.ldexp(state.exact.sigma, scaling.y_exponent) if is_huber else math.nan
+    summary.scale = ldexp(state.exact.sigma, scaling.y_exponent) if is_huber else math.nan
     summary.outliers = state.total.clipped.outliers if is_huber else math.nan
     summary.free_parameters, summary.is_held = state.exact.free_parameters, state.exact.is_held
     summary.unexplained = share if sizes.y_varies else math.nan
     deviation = math.sqrt(residual_variance(state)) / math.sqrt(scaling.weight_scale)
-    summary.residual_sd = math.ldexp(deviation, scaling.y_exponent)
+    summary.residual_sd = ldexp(deviation, scaling.y_exponent)
     summary.durbin_watson = diagnostics.squared_differences / squares if squares else math.nan
     largest = abs(diagnostics.worst.residual) if squares > 0 else squares
-    summary.max_abs_residual = math.ldexp(largest, scaling.y_exponent)
+    summary.max_abs_residual = ldexp(largest, scaling.y_exponent)
     # -n/2 (1 + log(2 pi RSS / n)) + sum(log w) / 2, with the scales taken out of the logarithm.
     scales = 2 * scaling.y_exponent * math.log(2) - math.log(scaling.weight_scale)
     misfit = rows * (1 + math.log(2 * math.pi * squares / rows) + scales)

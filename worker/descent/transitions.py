@@ -18,7 +18,7 @@ from worker.descent import (
 )
 from worker.descent.jit import kernel, spliced
 from worker.descent.linalg import student
-from worker.descent.linalg.arithmetic import add_multiple, copy_point, norm
+from worker.descent.linalg.arithmetic import add_multiple, copy_point, ldexp, norm
 from worker.descent.passes import folds, residuals, scores, spreads
 from worker.descent.request import CLASSICAL, HAC, HUBER
 from worker.descent.solvers import active_set, coordinates, driver, exact, spectrum
@@ -174,7 +174,7 @@ def _after_descent(state: State) -> int:
     highest = int(state.total.ranges.highest_cluster)
     sandwich.begin(state.sandwich, request, found, state.progress.rows, highest)
     is_huber = request.objective == HUBER
-    state.sandwich.unit = math.ldexp(1.0, math.frexp(solution.sigma)[1]) if is_huber else 1.0
+    state.sandwich.unit = ldexp(1.0, math.frexp(solution.sigma)[1]) if is_huber else 1.0
     return SCORES
 
 

@@ -8,7 +8,7 @@ import math
 from pente.model.layout import Floats
 from worker.descent.fields import Point
 from worker.descent.jit import inlined, kernel
-from worker.descent.linalg.arithmetic import add, add_entry, copy_point, fill, set_point
+from worker.descent.linalg.arithmetic import add, add_entry, copy_point, fill, ldexp, set_point
 from worker.descent.request import Request
 from worker.descent.scaling import Scaling
 from worker.descent.scratch import Scratch
@@ -130,7 +130,7 @@ def write_plain(target: Floats, plain: Floats, factor: float, scaling: Scaling) 
     fill(target, math.nan, scaling.terms + 1)
     for j in range(scaling.parameters):
         exponent = scaling.y_exponent - scaling.exponent[j]
-        target[scaling.place[j]] = math.ldexp(factor * plain[j], exponent)
+        target[scaling.place[j]] = ldexp(factor * plain[j], exponent)
 
 
 @kernel
@@ -141,7 +141,7 @@ def starting_point(point: Point, scaling: Scaling, request: Request) -> None:
         if j >= scaling.first_slope:
             start = request.initial_coefficients[scaling.place[j]]
         exponent = scaling.exponent[j] - scaling.y_exponent
-        point.high[j], point.low[j] = math.ldexp(start, exponent) if start else 0.0, 0.0
+        point.high[j], point.low[j] = ldexp(start, exponent) if start else 0.0, 0.0
     if scaling.first_slope:
         translate(point, scaling, 1.0)
         centre = scaling.centre[scaling.parameters]

@@ -6,12 +6,20 @@ from pente.model import doubledouble
 from pente.model.layout import Floats
 from worker.descent.fields import Point
 from worker.descent.jit import inlined, kernel
-from worker.descent.linalg.instructions import accumulate, fma
+from worker.descent.linalg.instructions import accumulate, fma, power_of_two
 
 EPSILON = 2.0**-52
 ROUNDING = 16 * EPSILON  # what a short calculation may lose, relative to its terms
 
 two_sum = inlined(doubledouble.two_sum)
+
+
+@inlined
+def ldexp(value: float, exponent: int) -> float:
+    """As `math.ldexp`, which is a call, and so costs ten times as much as the product."""
+    return (
+        value * power_of_two(exponent) if -1022 <= exponent <= 1023 else math.ldexp(value, exponent)
+    )
 
 
 @inlined

@@ -12,6 +12,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+_DOUBLE = ir.DoubleType()
+
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Callable[[float, float], float]:
     def operation(_typing: Any, _a: Any, _b: Any) -> Any:
@@ -35,6 +37,14 @@ def _fma(_typing: Any, _a: Any, _b: Any, _c: Any) -> Any:
     return signature, lambda _context, builder, _signature, values: builder.fma(*values)
 
 
+def _power_of_two(_typing: Any, _exponent: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        word = values[0].type
+        return builder.bitcast(builder.shl(builder.add(values[0], word(1023)), word(52)), _DOUBLE)
+
+    return types.float64(types.int64), emit
+
+
 def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         address = builder.gep(
@@ -51,6 +61,8 @@ def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
 
 # Start fetching an array's element from memory. It is only a hint, so any index is safe.
 prefetch: Callable[[Any, int], None] = cast(Any, intrinsic(_prefetch))
+# For an exponent from -1022 to 1023.
+power_of_two: Callable[[int], float] = cast(Any, intrinsic(_power_of_two))
 # a * b + c, rounded once.
 fma: Callable[[float, float, float], float] = cast(Any, intrinsic(_fma))
 accumulate = _binary(lambda builder, a, b: builder.fadd(a, b, flags=("reassoc",)))

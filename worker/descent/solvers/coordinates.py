@@ -19,6 +19,7 @@ from worker.descent.linalg.arithmetic import (
     assign,
     combine,
     copy_point,
+    ldexp,
     multiply,
     norm,
     orthogonalise,
@@ -56,7 +57,7 @@ def choose(
             frame.unit[j] = 1 / size if size > 0 else 1.0
             frame.shift[j] = -factor.mean[j] if scaling.is_centred else 0.0
         else:
-            frame.unit[j] = math.ldexp(1.0, scaling.exponent[j])
+            frame.unit[j] = ldexp(1.0, scaling.exponent[j])
             frame.shift[j] = scaling.centre[j]
     for k in range(rank):
         pull_back(scratch.vector, factor.r[k], frame, scaling)

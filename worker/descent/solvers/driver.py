@@ -15,7 +15,16 @@ from worker.descent import units
 from worker.descent.factor import Factor
 from worker.descent.fields import Point
 from worker.descent.jit import inlined, kernel
-from worker.descent.linalg.arithmetic import ROUNDING, assign, copy_point, dot, fill, multiply, norm
+from worker.descent.linalg.arithmetic import (
+    ROUNDING,
+    assign,
+    copy_point,
+    dot,
+    fill,
+    ldexp,
+    multiply,
+    norm,
+)
 from worker.descent.penalty import Penalty
 from worker.descent.request import Request
 from worker.descent.scaling import Scaling
@@ -82,7 +91,7 @@ def begin(
     spectrum.choose_rates(descent.rates, frame, request, request.learning_rate)
     stopping.begin(rule, request, frame, yardsticks)
     if rule.has_tolerance:
-        tolerance = math.ldexp(request.tolerance, -scaling.y_exponent)
+        tolerance = ldexp(request.tolerance, -scaling.y_exponent)
         rule.aim.threshold = rule.enough.threshold = tolerance
     elif rule.is_conjugate and penalty.has_kinks and factor.rank < count:
         rule.aim.threshold = 0.0  # a face can be flatter than the spectrum shows
@@ -243,8 +252,8 @@ def _locate(
     if yardsticks.is_perfect:
         factors.drop_negligible(located, factor, 4 * yardsticks.resolution)
     loss = abs(yardsticks.loss_base + iterate.excess_loss)  # rounding can take it below zero
-    descent.loss = math.ldexp(loss, 2 * scaling.y_exponent)
-    descent.gradient_norm = math.ldexp(iterate.gradient_norm, scaling.y_exponent)
+    descent.loss = ldexp(loss, 2 * scaling.y_exponent)
+    descent.gradient_norm = ldexp(iterate.gradient_norm, scaling.y_exponent)
 
 
 @inlined

@@ -8,7 +8,7 @@ import math
 
 from pente.model.layout import Record
 from worker.descent.factor import Factor
-from worker.descent.jit import kernel
+from worker.descent.jit import inlined, kernel
 from worker.descent.linalg.arithmetic import assign, dot, fill, norm, set_point
 from worker.descent.linalg.lapack import add_products, largest_eigenvalue
 from worker.descent.request import GRADIENT_DESCENT, MOMENTUM, SEQUENTIAL, Request
@@ -34,6 +34,8 @@ def measure(frame: Frame, factor: Factor, scaling: Scaling, scratch: Scratch) ->
     The smallest is taken from the inverse's largest, which keeps its digits at any condition.
     """
     count, rank, rows = frame.parameters, frame.rank, scratch.matrix
+    if count == rank == 2 and _measure_square(frame, factor):
+        return
     for k in range(rank):
         for j in range(count):
             rows[k, j] = frame.basis[j, k]
@@ -44,6 +46,21 @@ def measure(frame: Frame, factor: Factor, scaling: Scaling, scratch: Scratch) ->
         if rank < count:
             coordinates.project(rows[k], rows[k], frame, scratch.vector)
     frame.sigma_min = min(1 / _largest_singular_value(scratch, rank, count), frame.sigma_max)
+
+
+@inlined
+def _measure_square(frame: Frame, factor: Factor) -> bool:
+    """The closed form for a straight line. False if its squares leave the range of float64.
+
+    The singular values' product is the determinant, and both factors of B are triangles.
+    """
+    basis, r = frame.basis, factor.r
+    a, b, c, d = basis[0, 0], basis[0, 1], basis[1, 0], basis[1, 1]
+    total, difference = (a + d) ** 2 + (b - c) ** 2, (a - d) ** 2 + (b + c) ** 2
+    determinant = abs(r[0, 0] * r[1, 1] - r[0, 1] * r[1, 0]) * frame.unit[0] * frame.unit[1]
+    frame.sigma_max = (math.sqrt(total) + math.sqrt(difference)) / 2
+    frame.sigma_min = min(determinant / frame.sigma_max, frame.sigma_max)
+    return 1e-140 < frame.sigma_min <= frame.sigma_max < 1e140
 
 
 @kernel
@@ -61,10 +78,7 @@ def _largest_singular_value(scratch: Scratch, rank: int, count: int) -> float:
         assign(rows[k], 1 / size, rows[k], count)
         fill(square[k], 0.0, rank)
     add_products(square, rows, rank, count, scratch.lapack)
-    if rank > 2:
-        return size * math.sqrt(largest_eigenvalue(square, rank, scratch.lapack))
-    a, b, c = square[0, 0], square[0, 1], square[1, 1]
-    return size * math.sqrt((a + c + math.sqrt((a - c) ** 2 + 4 * b * b)) / 2)
+    return size * math.sqrt(largest_eigenvalue(square, rank, scratch.lapack))
 
 
 @kernel

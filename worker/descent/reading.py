@@ -45,6 +45,9 @@ def prepare_pass(state: State) -> None:
     progress, stage, sweep = state.progress, state.progress.stage, state.sandwich.sweep
     progress.first_row = progress.cursor = progress.rows if stage == HOLDOUT else 0
     progress.end_row = progress.rows + (progress.held_out if stage == HOLDOUT else 0)
+    if progress.end_row <= TILE:
+        progress.segment_rows = TILE
+        return
     columns = 1 + (state.request.features if stage == RANGES else state.scaling.parameters)
     # Enough whole tiles that a segment's sums are small beside its rows, and quick to find.
     rows = max(2**21 // columns, min(192 * columns, 2**15))
@@ -99,7 +102,7 @@ def _add_tile(sums: Sums, state: State, block: Floats, start: int, count: int) -
     stage, row, request = state.progress.stage, state.progress.cursor, state.request
     scaling, tile, lapack = state.scaling, state.tile, state.scratch.lapack
     if stage == RANGES:
-        ranges.add_tile(sums.ranges, request, block, start, count, tile.temporary)
+        ranges.add_tile(sums.ranges, request, block, start, count, tile.temporary, tile.residual)
         return
     if not state.is_tile_whole or stage == HOLDOUT:
         state.is_tile_whole = count == state.progress.rows and stage != HOLDOUT

@@ -12,6 +12,7 @@ from pente.model.layout import Record
 from worker.descent.fields import Indices, Vector
 from worker.descent.jit import inlined, kernel, spliced
 from worker.descent.linalg.arithmetic import ldexp
+from worker.descent.linalg.instructions import biased_exponent
 from worker.descent.passes.ranges import Ranges
 from worker.descent.request import NOT_PLAIN, SD_UNITS, Request, TermTable
 
@@ -53,7 +54,8 @@ class Scaling(Record):
 
 @inlined
 def _exponent(magnitude: float) -> int:
-    return max(math.frexp(magnitude)[1], -1000)
+    """As `math.frexp` gives it, within a bound."""
+    return max(biased_exponent(abs(magnitude)) - 1022, -1000) if magnitude else 0
 
 
 @kernel
@@ -145,8 +147,9 @@ def _scale_column(scaling: Scaling, request: Request, ranges: Ranges, column: in
         scale, origin = scaling.scale[source], scaling.origin[source] if is_plain else 0.0
         lowest, highest = ranges.lowest[source] * scale, ranges.highest[source] * scale
         exponent += scaling.input_exponent[source] * power
-        largest *= max(origin - lowest, highest - origin) ** power
-        mean *= (ranges.mean[source] * scale - origin) ** power
+        for _ in range(power):
+            largest *= max(origin - lowest, highest - origin)
+            mean *= ranges.mean[source] * scale - origin
     total = exponent if 0.5 <= largest <= 1 else exponent + _exponent(largest)
     if request.l2 > 0 and request.penalty_units != SD_UNITS:
         total = max(total, _exponent(math.sqrt(request.l2)))

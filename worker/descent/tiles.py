@@ -5,16 +5,18 @@ import math
 from pente.model.layout import Floats, Record
 from pente.model.records import TILE
 from worker.descent.fields import TileColumn, TileColumns
-from worker.descent.jit import inlined, kernel
+from worker.descent.jit import kernel
 from worker.descent.linalg.arithmetic import assign, fill, two_product, two_sum
-from worker.descent.linalg.instructions import fma, prefetch
+from worker.descent.linalg.instructions import choose, fma
 from worker.descent.linalg.lapack import Lapack, transform
+from worker.descent.padding import clear_padding, fill_rows, padded, prefetch_next, reach
 from worker.descent.request import TermTable
 from worker.descent.scaling import Scaling
 
 
 class Tile(Record):
     rows: int
+    padded_rows: int  # as `padding` has it, in the columns, the weights and the residuals
     z: TileColumns  # with `z_low`, a double-double
     z_low: TileColumns
     weights: TileColumn
@@ -41,17 +43,21 @@ def load(
     with_low: bool,
 ) -> None:
     """Fill the columns and the weights. Without `with_low`, the low parts may be left out."""
-    tile.rows = count
+    tile.rows, tile.padded_rows = count, padded(count)
     if scaling.weighted:
+        clear_padding(tile.weights, count)
         assign(tile.weights, scaling.weight_scale, block[scaling.features + 1][start:], count)
-        for i in range(count):
+        for i in range(tile.padded_rows):
             tile.roots[i] = math.sqrt(tile.weights[i])
     else:
-        fill(tile.weights, 1.0, count)
-        fill(tile.roots, 1.0, count)
+        fill_rows(tile.weights, 1.0, count)
+        fill_rows(tile.roots, 1.0, count)
     if scaling.first_slope:
-        fill(tile.z[0], 1.0, count)
-        fill(tile.z_low[0], 0.0, count)
+        fill_rows(tile.z[0], 1.0, count)
+        fill(tile.z_low[0], 0.0, tile.padded_rows)
+    for column in range(scaling.first_slope, scaling.parameters + 1 if count < TILE else 0):
+        clear_padding(tile.z[column], count)
+        clear_padding(tile.z_low[column], count)
     for column in range(scaling.first_slope, scaling.parameters + 1):
         if scaling.power[column] == 0:
             _load_product(tile, scaling, terms, block, start, column)
@@ -65,8 +71,9 @@ def load(
         if scaling.higher[column] >= 0:
             _load_powers(tile, scaling, values, column)
         elif with_low:
-            for i in range(count):
-                high[i], low[i] = two_sum(values[i] * scale * multiplier, -centre)
+            for i in range(reach(values, count)):
+                value = values[i] * scale * multiplier
+                high[i], low[i] = two_sum(choose(i < count, value, centre), -centre)
         else:
             for i in range(count):
                 high[i] = values[i] * scale * multiplier - centre
@@ -127,19 +134,12 @@ def _load_product(
             high[i], low[i] = two_sum(centred, rest + low[i])
 
 
-@inlined
-def prefetch_next(values: Floats, count: int) -> None:
-    """After a whole tile of an input, send for the next. A processor follows few streams."""
-    for i in range(0, count if count == TILE else 0, 8):
-        prefetch(values, TILE + i)
-
-
 @kernel
 def weigh(tile: Tile, columns: int) -> None:
     """Fill `weighted_z` with the rows, each times the root of its weight."""
     for column in range(columns):
         target, values = tile.weighted_z[column], tile.z[column]
-        for i in range(tile.rows):
+        for i in range(tile.padded_rows):
             target[i] = values[i] * tile.roots[i]
 
 

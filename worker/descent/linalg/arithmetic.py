@@ -77,7 +77,7 @@ def norm(vector: Floats, count: int) -> float:
         return math.sqrt(square)
     length = 0.0
     for i in range(count):
-        length = math.hypot(length, vector[i])
+        length = math.hypot(length, vector[i]) if vector[i] else length
     return length
 
 

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-_DOUBLE = ir.DoubleType()
+_DOUBLE, _WORD = ir.DoubleType(), ir.IntType(64)
 
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Callable[[float, float], float]:
@@ -37,10 +37,21 @@ def _fma(_typing: Any, _a: Any, _b: Any, _c: Any) -> Any:
     return signature, lambda _context, builder, _signature, values: builder.fma(*values)
 
 
+def _choose(_typing: Any, _condition: Any, _a: Any, _b: Any) -> Any:
+    signature = types.float64(types.boolean, types.float64, types.float64)
+    return signature, lambda _context, builder, _signature, values: builder.select(*values)
+
+
+def _biased_exponent(_typing: Any, _value: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.lshr(builder.bitcast(values[0], _WORD), _WORD(52))
+
+    return types.int64(types.float64), emit
+
+
 def _power_of_two(_typing: Any, _exponent: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        word = values[0].type
-        return builder.bitcast(builder.shl(builder.add(values[0], word(1023)), word(52)), _DOUBLE)
+        return builder.bitcast(builder.shl(builder.add(values[0], _WORD(1023)), _WORD(52)), _DOUBLE)
 
     return types.float64(types.int64), emit
 
@@ -61,6 +72,10 @@ def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
 
 # Start fetching an array's element from memory. It is only a hint, so any index is safe.
 prefetch: Callable[[Any, int], None] = cast(Any, intrinsic(_prefetch))
+# As `a if condition else b`, but both are read, and so there is no branch.
+choose: Callable[[bool, float, float], float] = cast(Any, intrinsic(_choose))
+# The exponent's bits of a number that is not negative.
+biased_exponent: Callable[[float], int] = cast(Any, intrinsic(_biased_exponent))
 # For an exponent from -1022 to 1023.
 power_of_two: Callable[[int], float] = cast(Any, intrinsic(_power_of_two))
 # a * b + c, rounded once.

@@ -18,7 +18,7 @@ from worker.descent.jit import kernel
 from worker.descent.linalg.arithmetic import combine, dot
 
 _LOWER, _TRANSPOSE, _NO = b"LTN"
-_BLAS_FROM = 8  # vectors; below this, the call costs more than the products
+BLAS_FROM = 8  # vectors; below this, the call costs more than the products
 
 
 class Lapack(Record):
@@ -47,7 +47,7 @@ _dsyev = _bind("lapack", "dsyev", 9)
 @kernel
 def add_products(sums: Floats, vectors: Floats, count: int, length: int, lapack: Lapack) -> None:
     """Add the dot product of each pair of vectors to the upper triangle of `sums`."""
-    if count < _BLAS_FROM:
+    if count < BLAS_FROM:
         for i in range(count):
             for j in range(i, count):
                 sums[i, j] += dot(vectors[i], vectors[j], length)
@@ -77,7 +77,7 @@ def transform(
     lapack: Lapack,
 ) -> None:
     """Set each of the target's rows to the vectors, combined by that row of the matrix."""
-    if count < _BLAS_FROM:
+    if count < BLAS_FROM:
         for k in range(rows):
             combine(target[k], vectors, matrix[k], count, length)
         return

@@ -40,15 +40,16 @@ def add_tile(
     """The tile's residuals must have been filled. Its first row is the dataset's number `row`."""
     scaled, count, worst = tile.temporary, tile.rows, diagnostics.worst
     largest = differences = 0.0
-    for i in range(count):
+    for i in range(tile.padded_rows):
         largest = larger(largest, abs(tile.residual[i]))
         scaled[i] = tile.residual[i] * tile.roots[i]
     following = scaled[1:]
-    for i in range(count - 1):
-        differences = accumulate(differences, (following[i] - scaled[i]) ** 2)
+    for i in range(tile.padded_rows):
+        step = following[i] - scaled[i]
+        differences = accumulate(differences, step * step if i < count - 1 else 0.0)
     if diagnostics.is_empty or largest > abs(worst.residual):
         place = count - 1
-        for i in range(count):
+        for i in range(tile.padded_rows):
             place = min(place, i if abs(tile.residual[i]) == largest else count)
         worst.number, worst.residual = row + place, tile.residual[place]
         worst.weight = tile.weights[place]

@@ -5,8 +5,9 @@ import math
 from pente.model.layout import Floats, Record
 from worker.descent.fields import ByLevel, Vector
 from worker.descent.jit import inlined, kernel
-from worker.descent.linalg.arithmetic import fill
-from worker.descent.linalg.instructions import accumulate, larger, smaller
+from worker.descent.linalg.arithmetic import assign, fill
+from worker.descent.linalg.instructions import accumulate, choose, larger, smaller
+from worker.descent.padding import clear_padding, fill_rows, padded, prefetch_next, reach
 from worker.descent.request import CLUSTER, Request
 
 
@@ -37,13 +38,20 @@ def begin(ranges: Ranges, request: Request) -> None:
 
 @kernel
 def add_tile(
-    ranges: Ranges, request: Request, block: Floats, start: int, count: int, shares: Floats
+    ranges: Ranges,
+    request: Request,
+    block: Floats,
+    start: int,
+    count: int,
+    shares: Floats,
+    copy: Floats,
 ) -> None:
-    """`shares` is room for each row's share of the tile's weight."""
+    """`shares` is room for each row's share of the tile's weight, and `copy` for one input."""
     largest, total = 1.0, float(count)
     if request.weighted:
         weights = block[request.features + 1][start:]
         largest = total = 0.0
+        clear_padding(shares, count)
         for i in range(count):
             largest = larger(largest, weights[i])
         for i in range(count):
@@ -53,7 +61,7 @@ def add_tile(
             shares[i] *= 1 / total
             ranges.log_weights += math.log(weights[i])
     else:
-        fill(shares, 1 / total, count)
+        fill_rows(shares, 1 / total, count)
     if request.standard_errors == CLUSTER:
         codes = block[len(block) - 1][start:]
         for i in range(count):
@@ -61,15 +69,29 @@ def add_tile(
     share = _add_weight(ranges, largest, total)
     for source in range(request.features + 1):
         values = block[source][start:]
-        lowest = highest = first = values[0]
-        half_offset = 0.0  # a whole difference could overflow
-        for i in range(count):
-            lowest, highest = smaller(lowest, values[i]), larger(highest, values[i])
-            half_offset = accumulate(half_offset, shares[i] * (values[i] / 2 - first / 2))
-        _add_range(ranges, source, lowest, highest, first + half_offset + half_offset, share)
+        prefetch_next(values, count)
+        # The order of a sum must not depend on how many rows follow in the block.
+        if reach(values, count) == padded(count):
+            lowest, highest, mean = _summarise(values, shares, count)
+        else:
+            assign(copy, 1.0, values, count)
+            lowest, highest, mean = _summarise(copy, shares, count)
+        _add_range(ranges, source, lowest, highest, mean, share)
         if request.terms.levels[source]:
             for i in range(count):
                 ranges.has_level[request.terms.first_level[source] + int(values[i])] = True
+
+
+@inlined
+def _summarise(values: Floats, shares: Floats, count: int) -> tuple[float, float, float]:
+    """The lowest, the highest and the mean. Any values may stand in the padding."""
+    lowest = highest = first = values[0]
+    half_offset = 0.0  # a whole difference could overflow
+    for i in range(padded(count)):
+        value = choose(i < count, values[i], first)
+        lowest, highest = smaller(lowest, value), larger(highest, value)
+        half_offset = accumulate(half_offset, shares[i] * (value / 2 - first / 2))
+    return lowest, highest, first + half_offset + half_offset
 
 
 @kernel

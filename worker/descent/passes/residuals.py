@@ -41,12 +41,13 @@ def begin(residuals: Residuals, parameters: int) -> None:
 @kernel
 def subtract_fit(tile: Tile, scaling: Scaling, point: Point) -> None:
     """Fill the tile's residuals at these working coefficients."""
-    high, low, count = tile.residual, tile.residual_low, tile.rows
+    high, low, count = tile.residual, tile.residual_low, tile.padded_rows
     y, y_low = tile.z[scaling.parameters], tile.z_low[scaling.parameters]
     level, level_low = (point.high[0], point.low[0]) if scaling.first_slope else (0.0, 0.0)
+    ones = tile.z[0]  # but for the padding, or unless the level is zero anyway
     for i in range(count):
-        high[i], error = two_sum(y[i], -level)
-        low[i] = error + (y_low[i] - level_low)
+        high[i], error = two_sum(y[i], -level * ones[i])
+        low[i] = error + (y_low[i] - level_low * ones[i])
     for j in range(scaling.first_slope, scaling.parameters):
         z, z_low, slope, slope_low = tile.z[j], tile.z_low[j], -point.high[j], -point.low[j]
         for i in range(count):
@@ -60,7 +61,7 @@ def subtract_fit(tile: Tile, scaling: Scaling, point: Point) -> None:
 @kernel
 def add_tile(residuals: Residuals, factor: Factor, tile: Tile) -> None:
     """The tile's residuals must have been filled."""
-    high, low, count = tile.temporary, tile.temporary_low, tile.rows
+    high, low, count = tile.temporary, tile.temporary_low, tile.padded_rows
     for i in range(count):
         product, error = two_product(tile.residual[i], tile.weights[i])
         high[i], low[i] = product, fma(tile.residual_low[i], tile.weights[i], error)

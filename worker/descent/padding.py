@@ -1,0 +1,44 @@
+"""Round a tile's rows up to whole groups, so that its loops are vector instructions alone.
+
+What follows a vector loop to finish the odd rows costs more than the loop does on a short dataset,
+since the processor cannot predict how many there are. Rows that pad a tile are zero, with weight 0.
+"""
+
+from pente.model.layout import Floats
+from pente.model.records import TILE
+from worker.descent.jit import inlined
+from worker.descent.linalg.instructions import prefetch
+
+_GROUP = 32  # rows that one turn of the widest vector loop takes. It divides `TILE`.
+
+
+@inlined
+def padded(count: int) -> int:
+    return (count + _GROUP - 1) & -_GROUP
+
+
+@inlined
+def fill_rows(target: Floats, value: float, count: int) -> None:
+    for i in range(padded(count)):
+        target[i] = value if i < count else 0.0
+
+
+@inlined
+def clear_padding(target: Floats, count: int) -> None:
+    """Call it before the rows are written, as it clears some of those too."""
+    last = target[padded(count) - _GROUP :]
+    for i in range(_GROUP):
+        last[i] = 0.0
+
+
+@inlined
+def reach(values: Floats, count: int) -> int:
+    """How far to read a block's column: on into other rows, to be masked, if it has enough."""
+    return padded(count) if padded(count) <= len(values) else count
+
+
+@inlined
+def prefetch_next(values: Floats, count: int) -> None:
+    """After a whole tile of an input, send for the next. A processor follows few streams."""
+    for i in range(0, count if count == TILE else 0, 8):
+        prefetch(values, TILE + i)

@@ -5,7 +5,6 @@ since the processor cannot predict how many there are. Rows that pad a tile are 
 """
 
 from pente.model.layout import Floats
-from pente.model.records import TILE
 from worker.descent.jit import inlined
 from worker.descent.linalg.instructions import prefetch
 
@@ -39,6 +38,6 @@ def reach(values: Floats, count: int) -> int:
 
 @inlined
 def prefetch_next(values: Floats, count: int) -> None:
-    """After a whole tile of an input, send for the next. A processor follows few streams."""
-    for i in range(0, count if count == TILE else 0, 8):
-        prefetch(values, TILE + i)
+    """With a tile of an input in hand, send for the next. A processor follows few streams."""
+    for i in range(0, padded(count), 8):
+        prefetch(values, count + i)

@@ -67,7 +67,8 @@ def load(
         values, scale = block[source][start:], scaling.scale[source]
         high, low = tile.z[column], tile.z_low[column]
         multiplier, centre = scaling.multiplier[column], scaling.centre[column]
-        prefetch_next(values, count)
+        if count == TILE:  # a dataset of one tile has just been read for its ranges
+            prefetch_next(values, count)
         if scaling.higher[column] >= 0:
             _load_powers(tile, scaling, values, column)
         elif with_low:

@@ -31,7 +31,7 @@ from worker.descent.scaling import Scaling
 from worker.descent.scratch import Scratch
 from worker.descent.solvers import coordinates, kinks, methods, spectrum, stopping
 from worker.descent.solvers.coordinates import Frame
-from worker.descent.solvers.iterate import Anchor, Iterate, evaluate
+from worker.descent.solvers.iterate import Anchor, Iterate, evaluate, gradient_noise
 from worker.descent.solvers.methods import Memory
 from worker.descent.solvers.spectrum import Rates
 from worker.descent.solvers.stopping import END_CYCLE, GO_ON, Stopping
@@ -41,6 +41,7 @@ from worker.descent.yardsticks import Yardsticks
 # last digits of any coefficient that is a small part of the fit.
 _CHEAP_PASS = 2**16
 _COEFFICIENT_ACCURACY = 5e-14
+_LIKELY_NOISE = 1 / 8  # of its bound, which allows for 16 roundings that all go one way
 
 
 class History(Record):
@@ -221,9 +222,11 @@ def _aim_at_each_coefficient(
         if yardsticks.sensitivity[j] > 0:
             size = abs(plain.high[j]) / yardsticks.sensitivity[j]
             distance = min(distance, _COEFFICIENT_ACCURACY * max(size, 1e-6 * yardsticks.y_size))
-    if not distance < aim.distance:
+    frame, iterate = descent.frame, descent.iterate
+    noise = _LIKELY_NOISE * gradient_noise(iterate, descent.anchor, frame)
+    if not distance < min(aim.distance, (iterate.gradient_norm + noise) / (2 * frame.sigma_min)):
         return False
-    stopping.set_goal(aim, aim.accuracy, distance, descent.frame, yardsticks)
+    stopping.set_goal(aim, aim.accuracy, distance, frame, yardsticks)
     return True
 
 

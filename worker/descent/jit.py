@@ -16,16 +16,23 @@ from llvmlite import binding
 from pente import options
 from pente.model import doubledouble, figures, layout, records, terms
 from pente.paths import cache_dir
+from worker.descent.attributes import compiler_with
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need no reference counts, which would cost more than a small
 # fit's arithmetic. Division follows IEEE 754: what is undefined becomes NaN.
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER_FLAGS: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True}
 
-# Most loops are over a few coefficients. Unrolled, they are slower, and take longer to compile.
+# Most loops are over a few coefficients. Vectorised, unrolled or turned into calls of `memset`,
+# they are slower, and take longer to compile. No vector is as narrow as this preference.
+_FLAGS["pipeline_class"] = compiler_with('"prefer-vector-width"="64"')
 binding.set_option("pente", "-unroll-runtime=false")
+binding.set_option("pente", "-disable-loop-idiom-all")
+binding.set_option("pente", "-inline-threshold=600")
+
+_INNER_FLAGS: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True}
+_VECTOR_FLAGS: dict[str, Any] = _INNER_FLAGS | {"pipeline_class": compiler_with("noinline")}
 
 _SOURCES = [
     *sorted(Path(__file__).parent.rglob("*.py")),
@@ -41,6 +48,11 @@ DIGEST = hashlib.sha256(
 def kernel(function: Function) -> Function:
     """Compile a function that only other kernels call."""
     return cast(Function, numba.njit(**_INNER_FLAGS)(function))
+
+
+def vectorised(function: Function) -> Function:
+    """Compile a kernel whose loops are long, as those over a tile's rows are."""
+    return cast(Function, numba.njit(forceinline=False, **_VECTOR_FLAGS)(function))
 
 
 def inlined(function: Function) -> Function:

@@ -12,7 +12,8 @@ from pente.model.figures import SUMMARY
 from pente.model.layout import Floats, Integers, Records, dtype_of
 from pente.model.records import REJECTED
 from worker.descent import models, reading, report, search_stage, transitions
-from worker.descent.jit import entry_point
+from worker.descent.jit import entry_point, inlined
+from worker.descent.linalg.instructions import prefetch
 from worker.descent.solvers import driver
 from worker.descent.solvers.stopping import GO_ON
 from worker.descent.state import (
@@ -28,6 +29,16 @@ from worker.descent.state import (
 )
 
 PAUSED, FINISHED, SHAREABLE, SEGMENT_READ = -1, -2, -3, -4
+
+_SUMMARY_WORDS = SUMMARY.itemsize // 8
+
+
+@inlined
+def _prefetch_outputs(estimates: Floats, model: Floats) -> None:
+    """Or a small fit would end by waiting for memory. A summary lies just before its estimates."""
+    for word in range(0, _SUMMARY_WORDS + 16, 8):
+        prefetch(estimates, word - _SUMMARY_WORDS)
+        prefetch(model, word)
 
 
 @entry_point(
@@ -79,6 +90,7 @@ def advance(
                 summaries[dataset].outcome = REJECTED
                 progress.dataset += 1
             budget -= 2000
+            _prefetch_outputs(estimates[dataset, 0], predictors[dataset, 0])
         elif stage == REPORT:
             report.write(summaries[dataset], estimates[dataset], baselines[dataset], state)
             models.write(predictors[dataset], state)

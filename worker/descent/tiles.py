@@ -5,7 +5,7 @@ import math
 from pente.model.layout import Floats, Record
 from pente.model.records import TILE
 from worker.descent.fields import TileColumn, TileColumns
-from worker.descent.jit import kernel
+from worker.descent.jit import kernel, vectorised
 from worker.descent.linalg.arithmetic import assign, fill, two_product, two_sum
 from worker.descent.linalg.instructions import choose, fma
 from worker.descent.linalg.lapack import Lapack, transform
@@ -32,7 +32,7 @@ class Tile(Record):
     temporary_low: TileColumn
 
 
-@kernel
+@vectorised
 def load(
     tile: Tile,
     scaling: Scaling,
@@ -80,7 +80,7 @@ def load(
                 high[i] = values[i] * scale * multiplier - centre
 
 
-@kernel
+@vectorised
 def _load_powers(tile: Tile, scaling: Scaling, values: Floats, column: int) -> None:
     """Load this column and its higher powers, each from the one before."""
     scale, origin = scaling.scale[scaling.source[column]], scaling.origin[scaling.source[column]]
@@ -102,7 +102,7 @@ def _load_powers(tile: Tile, scaling: Scaling, values: Floats, column: int) -> N
             return
 
 
-@kernel
+@vectorised
 def _load_product(
     tile: Tile, scaling: Scaling, terms: TermTable, block: Floats, start: int, column: int
 ) -> None:
@@ -135,7 +135,7 @@ def _load_product(
             high[i], low[i] = two_sum(centred, rest + low[i])
 
 
-@kernel
+@vectorised
 def weigh(tile: Tile, columns: int) -> None:
     """Fill `weighted_z` with the rows, each times the root of its weight."""
     for column in range(columns):
@@ -150,7 +150,7 @@ def whiten(tile: Tile, moves: Floats, count: int, parameters: int, lapack: Lapac
     transform(tile.whitened, moves, tile.z, count, parameters, tile.rows, lapack)
 
 
-@kernel
+@vectorised
 def sum_squares(target: Floats, tile: Tile, count: int) -> None:
     """Each row's sum of squares over the first `count` whitened columns."""
     fill(target, 0.0, tile.rows)

@@ -5,11 +5,12 @@ import math
 from pente.model import doubledouble
 from pente.model.layout import Floats
 from worker.descent.fields import Point
-from worker.descent.jit import inlined, kernel
-from worker.descent.linalg.instructions import accumulate, fma, power_of_two
+from worker.descent.jit import inlined, kernel, vectorised
+from worker.descent.linalg.instructions import accumulate, fma, likely, power_of_two
 
 EPSILON = 2.0**-52
 ROUNDING = 16 * EPSILON  # what a short calculation may lose, relative to its terms
+_LONG = 16  # from this length on, vector instructions are worth a call
 
 two_sum = inlined(doubledouble.two_sum)
 
@@ -18,7 +19,9 @@ two_sum = inlined(doubledouble.two_sum)
 def ldexp(value: float, exponent: int) -> float:
     """As `math.ldexp`, which is a call, and so costs ten times as much as the product."""
     return (
-        value * power_of_two(exponent) if -1022 <= exponent <= 1023 else math.ldexp(value, exponent)
+        value * power_of_two(exponent)
+        if likely(abs(exponent) <= 1022)
+        else math.ldexp(value, exponent)
     )
 
 
@@ -43,18 +46,33 @@ def add_product(
     return add(high, low, product, fma(factor, other_low, error))
 
 
-@inlined
-def dot(a: Floats, b: Floats, count: int) -> float:
+def _dot(a: Floats, b: Floats, count: int) -> float:
     total = 0.0
     for i in range(count):
         total = accumulate(total, a[i] * b[i])
     return total
 
 
-@inlined
-def add_multiple(target: Floats, factor: float, source: Floats, count: int) -> None:
+def _add_multiple(target: Floats, factor: float, source: Floats, count: int) -> None:
     for i in range(count):
         target[i] = fma(factor, source[i], target[i])
+
+
+_short_dot, _long_dot = inlined(_dot), vectorised(_dot)
+_add_short_multiple, _add_long_multiple = inlined(_add_multiple), vectorised(_add_multiple)
+
+
+@inlined
+def dot(a: Floats, b: Floats, count: int) -> float:
+    return _short_dot(a, b, count) if likely(count < _LONG) else _long_dot(a, b, count)
+
+
+@inlined
+def add_multiple(target: Floats, factor: float, source: Floats, count: int) -> None:
+    if likely(count < _LONG):
+        _add_short_multiple(target, factor, source, count)
+    else:
+        _add_long_multiple(target, factor, source, count)
 
 
 @inlined
@@ -73,7 +91,7 @@ def fill(target: Floats, value: float, count: int) -> None:
 def norm(vector: Floats, count: int) -> float:
     """The 2-norm, whatever the scale."""
     square = dot(vector, vector, count)
-    if 1e-280 < square < 1e280:
+    if likely((square > 1e-280) & (square < 1e280)):
         return math.sqrt(square)
     length = 0.0
     for i in range(count):

@@ -37,9 +37,28 @@ def _fma(_typing: Any, _a: Any, _b: Any, _c: Any) -> Any:
     return signature, lambda _context, builder, _signature, values: builder.fma(*values)
 
 
+def _accumulate_product(_typing: Any, _total: Any, _a: Any, _b: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        product = builder.fmul(*values[1:], flags=("contract",))
+        return builder.fadd(values[0], product, flags=("reassoc", "contract"))
+
+    return types.float64(types.float64, types.float64, types.float64), emit
+
+
 def _choose(_typing: Any, _condition: Any, _a: Any, _b: Any) -> Any:
     signature = types.float64(types.boolean, types.float64, types.float64)
     return signature, lambda _context, builder, _signature, values: builder.select(*values)
+
+
+def _likely(_typing: Any, _condition: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        bit = values[0].type
+        expect = builder.module.declare_intrinsic(
+            "llvm.expect", [bit], ir.FunctionType(bit, [bit] * 2)
+        )
+        return builder.call(expect, [values[0], bit(1)])
+
+    return types.boolean(types.boolean), emit
 
 
 def _biased_exponent(_typing: Any, _value: Any) -> Any:
@@ -74,6 +93,8 @@ def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
 prefetch: Callable[[Any, int], None] = cast(Any, intrinsic(_prefetch))
 # As `a if condition else b`, but both are read, and so there is no branch.
 choose: Callable[[bool, float, float], float] = cast(Any, intrinsic(_choose))
+# The condition itself. The compiler lays out the code, and its registers, for when it holds.
+likely: Callable[[bool], bool] = cast(Any, intrinsic(_likely))
 # The exponent's bits of a number that is not negative.
 biased_exponent: Callable[[float], int] = cast(Any, intrinsic(_biased_exponent))
 # For an exponent from -1022 to 1023.
@@ -81,5 +102,7 @@ power_of_two: Callable[[int], float] = cast(Any, intrinsic(_power_of_two))
 # a * b + c, rounded once.
 fma: Callable[[float, float, float], float] = cast(Any, intrinsic(_fma))
 accumulate = _binary(lambda builder, a, b: builder.fadd(a, b, flags=("reassoc",)))
+# total + a * b, in any order, and rounded once where the processor can.
+accumulate_product: Callable[..., float] = cast(Any, intrinsic(_accumulate_product))
 larger = _extreme("llvm.maxnum")
 smaller = _extreme("llvm.minnum")

@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 
 from pente.model.layout import Floats, Record
 from worker.descent.fields import SIDE, Matrix, Vector
-from worker.descent.jit import kernel
-from worker.descent.linalg.arithmetic import combine, dot
+from worker.descent.jit import kernel, vectorised
+from worker.descent.linalg.arithmetic import combine
+from worker.descent.linalg.instructions import accumulate_product
 
 _LOWER, _TRANSPOSE, _NO = b"LTN"
-BLAS_FROM = 8  # vectors; below this, the call costs more than the products
+# With fewer vectors than these, BLAS spends longer on copying them than on the products.
+BLAS_PRODUCTS_FROM, _BLAS_TRANSFORM_FROM = 36, 8
 
 
 class Lapack(Record):
@@ -47,10 +49,8 @@ _dsyev = _bind("lapack", "dsyev", 9)
 @kernel
 def add_products(sums: Floats, vectors: Floats, count: int, length: int, lapack: Lapack) -> None:
     """Add the dot product of each pair of vectors to the upper triangle of `sums`."""
-    if count < BLAS_FROM:
-        for i in range(count):
-            for j in range(i, count):
-                sums[i, j] += dot(vectors[i], vectors[j], length)
+    if count < BLAS_PRODUCTS_FROM:
+        _add_few_products(sums, vectors, count, length)
         return
     sizes = lapack.integers
     sizes[0], sizes[1], sizes[2], sizes[3] = count, length, vectors.shape[1], SIDE
@@ -66,6 +66,26 @@ def add_products(sums: Floats, vectors: Floats, count: int, length: int, lapack:
     )  # fmt: skip
 
 
+@vectorised
+def _add_few_products(sums: Floats, vectors: Floats, count: int, length: int) -> None:
+    """Four at a time, which share the reading of one vector."""
+    last = count - 1
+    for i in range(count):
+        own = vectors[i]
+        for j in range(i, count, 4):
+            a, b = vectors[j], vectors[min(j + 1, last)]
+            c, d = vectors[min(j + 2, last)], vectors[min(j + 3, last)]
+            with_a = with_b = with_c = with_d = 0.0
+            for k in range(length):
+                with_a = accumulate_product(with_a, own[k], a[k])
+                with_b = accumulate_product(with_b, own[k], b[k])
+                with_c = accumulate_product(with_c, own[k], c[k])
+                with_d = accumulate_product(with_d, own[k], d[k])
+            for step, product in enumerate((with_a, with_b, with_c, with_d)):
+                if j + step < count:
+                    sums[i, j + step] += product
+
+
 @kernel
 def transform(
     target: Floats,
@@ -77,7 +97,7 @@ def transform(
     lapack: Lapack,
 ) -> None:
     """Set each of the target's rows to the vectors, combined by that row of the matrix."""
-    if count < BLAS_FROM:
+    if count < _BLAS_TRANSFORM_FROM:
         for k in range(rows):
             combine(target[k], vectors, matrix[k], count, length)
         return

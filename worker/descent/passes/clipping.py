@@ -8,7 +8,7 @@ curvature, which in the coefficients and sigma together is 2 / sigma times the p
 import math
 
 from pente.model.layout import Record
-from worker.descent.jit import kernel
+from worker.descent.jit import kernel, vectorised
 from worker.descent.linalg.arithmetic import dot, fill
 from worker.descent.linalg.instructions import accumulate
 from worker.descent.tiles import Tile
@@ -42,7 +42,7 @@ def begin(sums: Clipped) -> None:
     sums.outliers = 0
 
 
-@kernel
+@vectorised
 def add_tile(sums: Clipped, clip: Clip, tile: Tile, parameters: int) -> float:
     """Sum the tile's residuals, and then replace them by their clipped u.
 
@@ -85,7 +85,7 @@ def merge(sums: Clipped, later: Clipped) -> None:
     sums.outliers += later.outliers
 
 
-@kernel
+@vectorised
 def clip_residuals(tile: Tile, limit: float, unit: float) -> None:
     """Clip the tile's residuals as scores need them, and mark the rows that give curvature."""
     per_unit = 1 / unit

@@ -10,13 +10,14 @@ import math
 from pente.model.layout import Floats, Record
 from worker.descent.factor import Factor
 from worker.descent.fields import Indices, Vector
-from worker.descent.jit import inlined, kernel
-from worker.descent.linalg.instructions import larger, smaller
+from worker.descent.jit import inlined, kernel, vectorised
+from worker.descent.linalg.instructions import choose, larger, smaller
 from worker.descent.passes.ranges import Ranges
 from worker.descent.scaling import Scaling
 
 # A value is not wild unless it is this many times farther from the crowd than the crowd is wide.
 WILD_RATIO = 50
+_FEW_ROWS = 8
 
 
 class Crowds(Record):
@@ -77,26 +78,51 @@ def add_tile(
         values, scale = block[source][start:], scaling.scale[source]
         wide = 2 * abs(extreme * scale - mean) / WILD_RATIO
         reach = 0.999 * spread
-        for rows in (min(count, 8), count):  # a few rows usually show that there is nothing wild
-            if width(crowds, j) <= wide:
-                lowest, highest = crowds.lowest[j], crowds.highest[j]
-                for i in range(rows):
-                    value = values[i] * scale
-                    is_inside = abs(value - mean) < reach
-                    lowest = smaller(lowest, value if is_inside else math.inf)
-                    highest = larger(highest, value if is_inside else -math.inf)
-                crowds.lowest[j], crowds.highest[j] = lowest, highest
-        if width(crowds, j) > wide:
-            continue
-        inside, smallest, place = 0, crowds.smallest[j], count
-        for i in range(count):
-            inside += abs(values[i] * scale - mean) < reach
-            smallest = smaller(smallest, abs(values[i]) * scale if values[i] else math.inf)
-            place = min(place, i if values[i] == extreme else count)
-        crowds.count[j] += inside
-        crowds.smallest[j] = smallest
-        if crowds.farthest_row[j] < 0 and place < count:
-            crowds.farthest_row[j] = row + place
+        if width(crowds, j) <= wide:  # a few rows usually show that there is nothing wild
+            _widen(crowds, j, values, min(count, _FEW_ROWS), scale, mean, reach)
+        if width(crowds, j) <= wide:
+            place = _look_closely(crowds, j, values, count, scale, mean, reach, extreme, wide)
+            if crowds.farthest_row[j] < 0 and place < count:
+                crowds.farthest_row[j] = row + place
+
+
+@inlined
+def _widen(
+    crowds: Crowds, j: int, values: Floats, count: int, scale: float, mean: float, reach: float
+) -> None:
+    lowest, highest = crowds.lowest[j], crowds.highest[j]
+    for i in range(count):
+        value = values[i] * scale
+        is_inside = abs(value - mean) < reach
+        lowest = smaller(lowest, choose(is_inside, value, math.inf))
+        highest = larger(highest, choose(is_inside, value, -math.inf))
+    crowds.lowest[j], crowds.highest[j] = lowest, highest
+
+
+@vectorised
+def _look_closely(
+    crowds: Crowds,
+    j: int,
+    values: Floats,
+    count: int,
+    scale: float,
+    mean: float,
+    reach: float,
+    extreme: float,
+    wide: float,
+) -> int:
+    """Count the crowd if it stays narrow. Return the extreme's place then, or else `count`."""
+    _widen(crowds, j, values, count, scale, mean, reach)
+    if width(crowds, j) > wide:
+        return count
+    inside, smallest, place = 0, crowds.smallest[j], count
+    for i in range(count):
+        inside += abs(values[i] * scale - mean) < reach
+        smallest = smaller(smallest, abs(values[i]) * scale if values[i] else math.inf)
+        place = min(place, i if values[i] == extreme else count)
+    crowds.count[j] += inside
+    crowds.smallest[j] = smallest
+    return place
 
 
 @kernel

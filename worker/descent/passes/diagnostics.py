@@ -2,9 +2,9 @@
 
 from pente.model.layout import Floats, Record
 from worker.descent.fields import Vector
-from worker.descent.jit import kernel
+from worker.descent.jit import kernel, vectorised
 from worker.descent.linalg.arithmetic import assign
-from worker.descent.linalg.instructions import accumulate, larger
+from worker.descent.linalg.instructions import accumulate, choose, larger
 from worker.descent.scaling import Scaling
 from worker.descent.tiles import Tile
 
@@ -33,20 +33,18 @@ def begin(diagnostics: Diagnostics) -> None:
     diagnostics.is_empty, diagnostics.squared_differences = True, 0.0
 
 
-@kernel
+@vectorised
 def add_tile(
     diagnostics: Diagnostics, scaling: Scaling, tile: Tile, block: Floats, start: int, row: int
 ) -> None:
     """The tile's residuals must have been filled. Its first row is the dataset's number `row`."""
-    scaled, count, worst = tile.temporary, tile.rows, diagnostics.worst
+    residuals, roots, count, worst = tile.residual, tile.roots, tile.rows, diagnostics.worst
+    next_residuals, next_roots = residuals[1:], roots[1:]
     largest = differences = 0.0
     for i in range(tile.padded_rows):
-        largest = larger(largest, abs(tile.residual[i]))
-        scaled[i] = tile.residual[i] * tile.roots[i]
-    following = scaled[1:]
-    for i in range(tile.padded_rows):
-        step = following[i] - scaled[i]
-        differences = accumulate(differences, step * step if i < count - 1 else 0.0)
+        largest = larger(largest, abs(residuals[i]))
+        step = next_residuals[i] * next_roots[i] - residuals[i] * roots[i]
+        differences = accumulate(differences, choose(i < count - 1, step * step, 0.0))
     if diagnostics.is_empty or largest > abs(worst.residual):
         place = count - 1
         for i in range(tile.padded_rows):
@@ -57,7 +55,8 @@ def add_tile(
             worst.inputs[source] = block[source, start + place]
         for column in range(scaling.parameters):
             worst.z[column] = tile.z[column, place]
-    _append(diagnostics, scaled[0], scaled[count - 1], differences)
+    first, last = residuals[0] * roots[0], residuals[count - 1] * roots[count - 1]
+    _append(diagnostics, first, last, differences)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from pente.model.layout import Floats, Record
 from worker.descent.fields import ByFold, Stack
-from worker.descent.jit import kernel
+from worker.descent.jit import kernel, vectorised
 from worker.descent.linalg.arithmetic import assign, clear_square, combine, dot
 from worker.descent.linalg.lapack import Lapack
 from worker.descent.passes import reduction as reductions
@@ -29,7 +29,7 @@ def begin(folds: Folds, count: int, size: int, is_triangle: bool) -> None:
         clear_square(folds.stack[fold * folds.size :], size)
 
 
-@kernel
+@vectorised
 def add_tile(folds: Folds, tile: Tile, row: int, lapack: Lapack) -> None:
     """The tile's first row is the dataset's number `row`."""
     stride, roots = folds.count, tile.temporary

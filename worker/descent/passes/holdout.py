@@ -5,7 +5,7 @@ import math
 from pente.model.layout import Floats, Record
 from worker.descent import tiles
 from worker.descent.factor import Factor
-from worker.descent.jit import inlined, kernel
+from worker.descent.jit import inlined, kernel, vectorised
 from worker.descent.linalg.arithmetic import fill
 from worker.descent.linalg.lapack import Lapack
 from worker.descent.passes.ranges import Ranges
@@ -52,7 +52,7 @@ def _in_own_units(value: float, transform: int) -> float:
     return max(value, 0.0) ** 2 if transform == SQRT else value
 
 
-@kernel
+@vectorised
 def find_predictable(
     is_predictable: Floats,
     request: Request,
@@ -79,7 +79,7 @@ def find_predictable(
                 is_predictable[i] *= (tile.whitened[k, i] / factor.leeway[k]) ** 2 <= leverage[i]
 
 
-@kernel
+@vectorised
 def add_tile(
     holdout: Holdout,
     intervals: Intervals,

@@ -6,7 +6,7 @@ So each row is measured against its own terms, with no centring and no weights.
 
 from pente.model.layout import Record
 from worker.descent.fields import Point
-from worker.descent.jit import kernel
+from worker.descent.jit import vectorised
 from worker.descent.linalg.arithmetic import add, add_product, fill
 from worker.descent.scaling import Scaling
 from worker.descent.tiles import Tile
@@ -19,7 +19,7 @@ class Misfits(Record):
     count: int  # rows that the fit misses
 
 
-@kernel
+@vectorised
 def add_tile(misfits: Misfits, scaling: Scaling, tile: Tile, uncentred: Point) -> None:
     """`uncentred` holds the coefficients on z + centre."""
     high, low, terms, count = tile.residual, tile.residual_low, tile.temporary, tile.rows

@@ -4,7 +4,7 @@ import math
 
 from pente.model.layout import Floats, Record
 from worker.descent.fields import ByLevel, Vector
-from worker.descent.jit import inlined, kernel
+from worker.descent.jit import inlined, kernel, vectorised
 from worker.descent.linalg.arithmetic import assign, fill
 from worker.descent.linalg.instructions import accumulate, choose, larger, smaller
 from worker.descent.padding import clear_padding, fill_rows, padded, prefetch_next, reach
@@ -36,7 +36,7 @@ def begin(ranges: Ranges, request: Request) -> None:
     ranges.log_weights = ranges.highest_cluster = 0.0
 
 
-@kernel
+@vectorised
 def add_tile(
     ranges: Ranges,
     request: Request,

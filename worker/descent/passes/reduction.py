@@ -10,7 +10,7 @@ from worker.descent import tiles
 from worker.descent.fields import Matrix
 from worker.descent.jit import kernel
 from worker.descent.linalg.arithmetic import add_multiple, clear_square, dot
-from worker.descent.linalg.lapack import BLAS_FROM, Lapack, absorb_rows, add_products
+from worker.descent.linalg.lapack import BLAS_PRODUCTS_FROM, Lapack, absorb_rows, add_products
 from worker.descent.scaling import Scaling
 from worker.descent.tiles import Tile
 
@@ -32,12 +32,13 @@ def begin(reduction: Reduction, size: int, is_triangle: bool) -> None:
 
 @kernel
 def add_tile(reduction: Reduction, scaling: Scaling, tile: Tile, lapack: Lapack) -> None:
-    reduction.total_weight += dot(tile.roots, tile.roots, tile.padded_rows)
+    roots = tile.roots
+    reduction.total_weight += dot(roots, roots, tile.padded_rows) if scaling.weighted else tile.rows
     columns = tile.z
     if scaling.weighted or reduction.is_triangle:
         tiles.weigh(tile, reduction.size)
         columns = tile.weighted_z
-    is_own_loop = reduction.size < BLAS_FROM and not reduction.is_triangle
+    is_own_loop = reduction.size < BLAS_PRODUCTS_FROM and not reduction.is_triangle
     rows = tile.padded_rows if is_own_loop else tile.rows
     add_rows(reduction.matrix, reduction.is_triangle, columns, reduction.size, rows, lapack)
 

@@ -9,7 +9,7 @@ from pente.model.layout import Floats, Record
 from worker.descent import penalty as penalties
 from worker.descent.factor import Factor
 from worker.descent.fields import Point
-from worker.descent.jit import kernel
+from worker.descent.jit import kernel, vectorised
 from worker.descent.linalg.arithmetic import (
     add,
     add_point,
@@ -38,7 +38,7 @@ def begin(residuals: Residuals, parameters: int) -> None:
     residuals.squares = residuals.squares_low = 0.0
 
 
-@kernel
+@vectorised
 def subtract_fit(tile: Tile, scaling: Scaling, point: Point) -> None:
     """Fill the tile's residuals at these working coefficients."""
     high, low, count = tile.residual, tile.residual_low, tile.padded_rows
@@ -58,7 +58,7 @@ def subtract_fit(tile: Tile, scaling: Scaling, point: Point) -> None:
         high[i], low[i] = two_sum(high[i], low[i])
 
 
-@kernel
+@vectorised
 def add_tile(residuals: Residuals, factor: Factor, tile: Tile) -> None:
     """The tile's residuals must have been filled."""
     high, low, count = tile.temporary, tile.temporary_low, tile.padded_rows

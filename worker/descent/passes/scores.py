@@ -11,7 +11,7 @@ from pente.model.records import TILE
 from worker.descent import tiles
 from worker.descent.factor import Factor
 from worker.descent.fields import Matrix, Table, Vector
-from worker.descent.jit import kernel
+from worker.descent.jit import kernel, vectorised
 from worker.descent.linalg.arithmetic import add_multiple, clear_square, fill
 from worker.descent.linalg.lapack import Lapack, add_products
 from worker.descent.request import CLUSTER, HAC, HC2, HC3
@@ -48,7 +48,7 @@ def begin(scores: Scores, sweep: Sweep, factor: Factor) -> None:
     fill(scores.table, 0.0, scores.table_size)
 
 
-@kernel
+@vectorised
 def add_tile(
     scores: Scores, sweep: Sweep, factor: Factor, tile: Tile, row: int, lapack: Lapack
 ) -> None:
@@ -70,7 +70,7 @@ def add_tile(
     _add_whitened(scores, sweep, factor.rank, tile, row, lapack)
 
 
-@kernel
+@vectorised
 def _add_whitened(
     scores: Scores, sweep: Sweep, rank: int, tile: Tile, row: int, lapack: Lapack
 ) -> None:
@@ -87,7 +87,7 @@ def _add_whitened(
     add_products(scores.products, tile.whitened, rank, tile.rows, lapack)
 
 
-@kernel
+@vectorised
 def add_clusters(scores: Scores, sweep: Sweep, parameters: int, tile: Tile, codes: Floats) -> None:
     """`codes` has the cluster of each of the tile's rows, whose residuals must have been filled."""
     for i in range(tile.rows):
@@ -110,7 +110,7 @@ def merge(scores: Scores, later: Scores, rank: int) -> None:
     add_multiple(scores.table, 1.0, later.table, scores.table_size)
 
 
-@kernel
+@vectorised
 def finish(
     scores: Scores, sweep: Sweep, factor: Factor, rows: int, tile: Tile, lapack: Lapack
 ) -> int:

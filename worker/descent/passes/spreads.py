@@ -4,7 +4,7 @@ import math
 
 from pente.model.layout import Record
 from worker.descent.fields import Vector
-from worker.descent.jit import inlined, kernel
+from worker.descent.jit import inlined, kernel, vectorised
 from worker.descent.linalg.arithmetic import dot, fill
 from worker.descent.linalg.instructions import accumulate
 from worker.descent.tiles import Tile
@@ -24,7 +24,7 @@ def begin(spreads: Spreads, columns: int) -> None:
     fill(spreads.squares, 0.0, columns)
 
 
-@kernel
+@vectorised
 def add_tile(spreads: Spreads, columns: int, tile: Tile) -> None:
     weights, weight = tile.weights, dot(tile.roots, tile.roots, tile.rows)
     for j in range(columns):

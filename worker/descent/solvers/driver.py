@@ -41,7 +41,7 @@ from worker.descent.yardsticks import Yardsticks
 # last digits of any coefficient that is a small part of the fit.
 _CHEAP_PASS = 2**16
 _COEFFICIENT_ACCURACY = 5e-14
-_LIKELY_NOISE = 1 / 8  # of its bound, which allows for 16 roundings that all go one way
+_LIKELY_NOISE = 1 / 16  # of its bound, which allows for 16 roundings that all go one way
 
 
 class History(Record):

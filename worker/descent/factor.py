@@ -96,8 +96,9 @@ def _from_gram(factor: Factor, gram: Reduction, scaling: Scaling, penalty: Penal
         factor.noise[j] = _noise(factor, scaling, j)
     for i in range(count):
         row = factor.r[i]
-        for j in range(count + 1):
-            row[j] = gram.matrix[i, j] / weight if j >= i else 0.0
+        fill(row, 0.0, i)
+        for j in range(i, count + 1):
+            row[j] = gram.matrix[i, j] / weight
         row[i] += penalty.ridge[i] ** 2
         for k in range(i):
             add_multiple(row[i:], -factor.r[k, i], factor.r[k][i:], count + 1 - i)

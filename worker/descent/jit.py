@@ -29,7 +29,7 @@ _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapp
 _FLAGS["pipeline_class"] = compiler_with('"prefer-vector-width"="64"')
 binding.set_option("pente", "-unroll-runtime=false")
 binding.set_option("pente", "-disable-loop-idiom-all")
-binding.set_option("pente", "-inline-threshold=600")
+binding.set_option("pente", "-inline-threshold=2000")
 
 _INNER_FLAGS: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True}
 _VECTOR_FLAGS: dict[str, Any] = _INNER_FLAGS | {"pipeline_class": compiler_with("noinline")}

@@ -94,6 +94,8 @@ def look_in_residuals(
         leverage += dot(factor.inverse[k], worst.z, count) ** 2
     leverage *= worst.weight / factor.total_weight
     own = worst.weight * worst.residual**2 / max(1 - leverage, 1e-9)
+    if own * freedom <= _WILD_T**2 * (squares - own):
+        return
     # Where the other rows are fitted to their last digits, those digits are not what is meant.
     floor = (1e-4 * factor.spread[count]) ** 2 * worst.weight
     t_squared = own / max((squares - own) / freedom, floor)

@@ -5,11 +5,11 @@ import math
 from pente.model.layout import Floats, Record
 from pente.model.records import TILE
 from worker.descent.fields import TileColumn, TileColumns
-from worker.descent.jit import kernel, vectorised
+from worker.descent.jit import inlined, kernel, vectorised
 from worker.descent.linalg.arithmetic import assign, fill, two_product, two_sum
 from worker.descent.linalg.instructions import choose, fma
 from worker.descent.linalg.lapack import Lapack, transform
-from worker.descent.padding import clear_padding, fill_rows, padded, prefetch_next, reach
+from worker.descent.padding import clear_padding, padded, prefetch_next, reach
 from worker.descent.request import TermTable
 from worker.descent.scaling import Scaling
 
@@ -44,20 +44,14 @@ def load(
 ) -> None:
     """Fill the columns and the weights. Without `with_low`, the low parts may be left out."""
     tile.rows, tile.padded_rows = count, padded(count)
+    weights, roots, ones, zeros = tile.weights, tile.roots, tile.z[0], tile.z_low[0]
+    for i in range(tile.padded_rows):  # without an intercept, another column takes its place
+        weights[i] = roots[i] = ones[i] = 1.0 if i < count else 0.0
+        zeros[i] = 0.0
     if scaling.weighted:
-        clear_padding(tile.weights, count)
-        assign(tile.weights, scaling.weight_scale, block[scaling.features + 1][start:], count)
+        assign(weights, scaling.weight_scale, block[scaling.features + 1][start:], count)
         for i in range(tile.padded_rows):
-            tile.roots[i] = math.sqrt(tile.weights[i])
-    else:
-        fill_rows(tile.weights, 1.0, count)
-        fill_rows(tile.roots, 1.0, count)
-    if scaling.first_slope:
-        fill_rows(tile.z[0], 1.0, count)
-        fill(tile.z_low[0], 0.0, tile.padded_rows)
-    for column in range(scaling.first_slope, scaling.parameters + 1 if count < TILE else 0):
-        clear_padding(tile.z[column], count)
-        clear_padding(tile.z_low[column], count)
+            roots[i] = math.sqrt(weights[i])
     for column in range(scaling.first_slope, scaling.parameters + 1):
         if scaling.power[column] == 0:
             _load_product(tile, scaling, terms, block, start, column)
@@ -72,12 +66,22 @@ def load(
         if scaling.higher[column] >= 0:
             _load_powers(tile, scaling, values, column)
         elif with_low:
+            if reach(values, count) < tile.padded_rows:
+                _clear_padding(tile, column)
             for i in range(reach(values, count)):
                 value = values[i] * scale * multiplier
                 high[i], low[i] = two_sum(choose(i < count, value, centre), -centre)
         else:
+            _clear_padding(tile, column)
             for i in range(count):
                 high[i] = values[i] * scale * multiplier - centre
+
+
+@inlined
+def _clear_padding(tile: Tile, column: int) -> None:
+    if tile.rows < tile.padded_rows:
+        clear_padding(tile.z[column], tile.rows)
+        clear_padding(tile.z_low[column], tile.rows)
 
 
 @vectorised
@@ -88,6 +92,7 @@ def _load_powers(tile: Tile, scaling: Scaling, values: Floats, column: int) -> N
     fill(power, 1.0, count)
     fill(power_low, 0.0, count)
     while True:
+        _clear_padding(tile, column)
         high, low = tile.z[column], tile.z_low[column]
         multiplier, centre = scaling.multiplier[column], scaling.centre[column]
         for i in range(count):
@@ -109,6 +114,7 @@ def _load_product(
     high, low, count = tile.z[column], tile.z_low[column], tile.rows
     term, centre = scaling.place[column], scaling.centre[column]
     first, multiplier = terms.first_part[term], scaling.multiplier[column]
+    _clear_padding(tile, column)
     fill(low, 0.0, count)
     if terms.first_part[term + 1] == first + 1 and terms.level[first] >= 0 and not centre:
         values, level = block[terms.source[first]][start:], float(terms.level[first])

@@ -18,11 +18,9 @@ two_sum = inlined(doubledouble.two_sum)
 @inlined
 def ldexp(value: float, exponent: int) -> float:
     """As `math.ldexp`, which is a call, and so costs ten times as much as the product."""
-    return (
-        value * power_of_two(exponent)
-        if likely(abs(exponent) <= 1022)
-        else math.ldexp(value, exponent)
-    )
+    if likely(abs(exponent) <= 1022):
+        return value * power_of_two(exponent)
+    return math.ldexp(value, exponent)
 
 
 @inlined

@@ -80,3 +80,14 @@ def test_retries_end():
         Client(f"http://{server.host}").fit(**POINTS)
     with pytest.raises(Unreachable, match="pente serve"):
         Client(f"http://127.0.0.1:{free_port()}").fit(**POINTS)
+
+
+def test_a_key_loses_its_padding_and_is_never_shown():
+    with listener(lambda *_: (200, {}, b"{}")) as server:
+        with Client(f"http://{server.host}", " secret\r\n") as client:
+            client.job("j")
+        for key in ("secret\nsecret", "secret\0", "secret€"):
+            with pytest.raises(PenteError, match="API key") as refusal:
+                Client(f"http://{server.host}", key)
+            assert "secret" not in repr(refusal.value)
+    assert [headers["Authorization"] for _, headers, _ in server.received] == ["Bearer secret"]

@@ -1,5 +1,6 @@
 """HTTP for the client, with the server's refusals and the network's failures as exceptions."""
 
+import re
 import ssl
 from collections.abc import Mapping
 from typing import IO, Any
@@ -17,6 +18,7 @@ from pente.errors import ApiError, PenteError, Unreachable
 # An upload is parsed before it is answered, so a file adds to the time that a reply may take.
 _REPLY_SECONDS, _PARSED_BYTES_PER_SECOND = 300, 2**20
 _PIECE_BYTES = 2**18
+_HEADER_TEXT = re.compile(r"[\t -~\x80-\xff]*")
 
 
 class Transport:
@@ -24,7 +26,7 @@ class Transport:
         self.url = url.rstrip("/")
         if not self.url.startswith(("http://", "https://")):
             raise PenteError("The server's URL must start with http:// or https://.")
-        self._headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self._headers = _authorization(api_key)
         self._retry_seconds = retry_seconds
         self._has_answered = False
         try:
@@ -121,6 +123,17 @@ class Transport:
             f"No answer from {route}. Start a server with `pente serve`, or give the URL of one "
             "that is running."
         )
+
+
+def _authorization(api_key: str | None) -> dict[str, str]:
+    """The key is checked here, because `http.client` would show it in its own refusal."""
+    key = (api_key or "").strip()
+    if not _HEADER_TEXT.fullmatch(key):
+        raise PenteError(
+            "The API key has a character that a header cannot hold, such as a line break. "
+            "Check `api_key` or PENTE_API_KEY."
+        )
+    return {"Authorization": f"Bearer {key}"} if key else {}
 
 
 def _refusal(status: int, body: bytes) -> ApiError:

@@ -3,6 +3,7 @@
 import gzip
 import json
 import time
+from collections import deque
 
 import numpy as np
 import polars as pl
@@ -28,6 +29,14 @@ def test_lists_arrays_and_frames_give_the_same_fit(client):
 def test_an_infinity_is_not_passed_off_as_missing(client, y):
     with pytest.raises(PenteError, match="infinite"):
         client.fit([1, 2], y)
+
+
+def test_nor_is_one_in_any_other_container(client):
+    job, x = client.fit(**POINTS), [1, float("inf")]
+    arrays = np.array(x, object), np.array(x, "float16"), pl.Series(x, strict=False)
+    for given in (deque(x), dict(enumerate(x)).values(), iter(x), [deque([n]) for n in x], *arrays):
+        with pytest.raises(PenteError, match="infinite"):
+            client.predict(job, given)
 
 
 def test_batches_and_files(client, tmp_path):

@@ -18,11 +18,17 @@ _PANDAS_GAPS = ("NAType", "NaTType")
 
 def encode(document: Any) -> bytes:
     """JSON from lists and arrays. NaN becomes null, which marks a missing value."""
+    converted: list[Any] = []  # kept for the search below, as an iterator can be read only once
+
+    def convert(value: Any) -> Any:
+        converted.append(_plain(value))
+        return converted[-1]
+
     try:
-        body = orjson.dumps(document, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
+        body = orjson.dumps(document, default=convert, option=orjson.OPT_SERIALIZE_NUMPY)
     except TypeError as error:
         raise PenteError(f"This cannot be sent as JSON: {error}.") from error
-    if b"null" in body and _has_infinity(document):
+    if b"null" in body and _has_infinity([document, converted]):
         raise PenteError(INFINITE)
     return body
 
@@ -45,7 +51,7 @@ def _has_infinity(value: Any) -> bool:
         return any(map(_has_infinity, value.values() if isinstance(value, dict) else value))
     if hasattr(value, "dtype") and getattr(value.dtype, "kind", "") == "f":
         return bool((abs(value) == math.inf).any())
-    return (hasattr(value, "to_numpy") or hasattr(value, "tolist")) and _has_infinity(_plain(value))
+    return False
 
 
 def cell(value: Any) -> Cell:

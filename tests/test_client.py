@@ -64,6 +64,11 @@ def test_waiting_and_canceling(client):
     assert refusal.value.status == 404
 
 
+def test_a_wait_of_no_time_still_asks_the_server(client):
+    done = client.fit(**POINTS)
+    assert client.wait(done | {"status": "queued", "finished_at": None}, timeout=0) == done
+
+
 def test_errors_carry_the_servers_message(client):
     with pytest.raises(ApiError, match="Did you mean learning_rate") as refusal:
         client.fit(**POINTS, learningrate=1)

@@ -59,13 +59,15 @@ class JobCalls:
         job = self.job(job) if isinstance(job, str) else job
         while job["finished_at"] is None:
             asked = time.monotonic()
-            if asked >= deadline:
-                raise TimeoutError(f"Job {job['id']} is still {job['status']}.")
             if on_progress:
                 on_progress(job)
-            hold = min(deadline - asked, _POLL_SECONDS if on_progress else _LONG_POLL_SECONDS)
+            left = max(deadline - asked, 0)
+            hold = min(left, _POLL_SECONDS if on_progress else _LONG_POLL_SECONDS)
             job = self._json("GET", path_of(job), headers={"Prefer": f"wait={hold:.3f}"})
-            if job["finished_at"] is None:  # a busy server answers at once
+            if job["finished_at"] is None:
+                if time.monotonic() >= deadline:
+                    raise TimeoutError(f"Job {job['id']} is still {job['status']}.")
+                # A busy server answers at once.
                 time.sleep(max(asked + min(hold, _POLL_SECONDS) - time.monotonic(), 0))
         if job["status"] != "succeeded":
             raise JobError(job)

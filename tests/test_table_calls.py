@@ -6,6 +6,7 @@ import subprocess
 import threading
 import tracemalloc
 from contextlib import redirect_stdout
+from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
@@ -127,6 +128,15 @@ def test_a_named_index_and_odd_columns(client):
     for table in (pl.LazyFrame({"y": [1]}), frame.y, 7, {"y": 1}, frame[["y", "y"]]):
         with pytest.raises(PenteError):
             client.fit_table(table, "y ~ day")
+
+
+@pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("keys", [[7, 2**60, 2**60 + 1], [7, 10**20, 10**20 + 1]])
+def test_decimal_keys_keep_every_digit(client, make, keys):
+    table = make({"id": list(map(Decimal, keys)), "y": [Decimal(n) / 8 for n in (8, 9, 10)]})
+    items = client.results(client.fit_table(table, "y ~ 1", group_by="id"))
+    found = {item["key"]: item["result"]["exact"]["intercept"] for item in items}
+    assert found == dict(zip(map(str, keys), [1, 1.125, 1.25], strict=True))
 
 
 def test_intervals_of_pandas_are_levels(client):

@@ -77,6 +77,8 @@ def table_cell(value: Any) -> float | str | None:
     """A cell of a whole table, for JSON. It may be a key or a level, so 7 must not become 7.0."""
     if type(value).__module__ == "numpy" and value.ndim == 0:
         value = python_values(value)
+    if isinstance(value, Decimal) and cell(value) is not None and value == int(value):
+        value = int(value)
     if type(value) is int and value.bit_length() > 63:
         return str(value)
     if type(value) in (str, int, bool):

@@ -89,6 +89,8 @@ def _writable(column: Any, module: Any) -> Any:
     cells = plain_cells(column)
     kinds = {type(cell) for cell in cells if cell is not None}
     build = module.Series if module.__name__ == "polars" else module.array
+    if kinds == {int, float} and all(abs(cell) <= 2**53 for cell in cells if type(cell) is int):
+        return build([None if cell is None else float(cell) for cell in cells])
     if len(kinds) == 1:
         with suppress(OverflowError, TypeError):
             return build(cells)

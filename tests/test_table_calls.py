@@ -139,6 +139,15 @@ def test_decimal_keys_keep_every_digit(client, make, keys):
     assert found == dict(zip(map(str, keys), [1, 1.125, 1.25], strict=True))
 
 
+def test_a_float_among_text_keeps_its_value(client):
+    frame = pd.DataFrame({"y": [1.234, "2,5", "3,5"]})
+    for options in ({"decimal": ","}, {"thousands": "."}):
+        result = client.fit_table(frame, "y ~ 1", **options)["result"]
+        assert result["exact"]["intercept"] == approx(7.234 / 3)
+    with pytest.raises(ApiError, match="1.2340"):  # and is not taken for 1234
+        client.fit_table(frame, "y ~ 1")
+
+
 def test_intervals_of_pandas_are_levels(client):
     frame = pd.DataFrame({"band": pd.cut([1, 2, 6, 7, 99], [0, 5, 9]), "y": [1, 3, 5, 7, 0]})
     job = client.fit_table(frame.assign(spans=pd.interval_range(0, 5)), "y ~ C(band)")

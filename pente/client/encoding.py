@@ -1,6 +1,7 @@
 """Python's values as JSON, and as the cells of a table."""
 
 import math
+import re
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -87,6 +88,16 @@ def table_cell(value: Any) -> float | str | None:
         return str(value)  # a bad cell, but only in a column that is used
     plain = cell(value)
     return iso_duration(plain) if isinstance(plain, timedelta) else plain
+
+
+def decimal_mark(options: dict[str, Any]) -> str:
+    """The mark that these reading options make the server expect in text."""
+    return options.get("decimal") or ("," if options.get("thousands") == "." else ".")
+
+
+def number_as_text(number: float, decimal: str) -> str:
+    """For a column that also has text. With a zero after it, 1.234 cannot pass for 1234."""
+    return re.sub(r"(\.\d{3})($|e)", r"\g<1>0\2", repr(number)).replace(".", decimal)
 
 
 def iso_duration(length: timedelta) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pente.client import files, whole_frames
 from pente.client.bodies import Body, Document, with_lists
-from pente.client.encoding import encode, table_cell
+from pente.client.encoding import decimal_mark, encode, table_cell
 from pente.errors import PenteError
 from pente.media import PARQUET
 
@@ -38,7 +38,8 @@ def body_of(
     elif (kind := whole_frames.kind_of(table)) is None:
         yield _json({"data": _plain(table)}, options)
     elif whole_frames.has_parquet(kind):
-        yield Body(files.FileContent(whole_frames.to_parquet(table), on_progress), PARQUET, options)
+        file = whole_frames.to_parquet(table, decimal_mark(options))
+        yield Body(files.FileContent(file, on_progress), PARQUET, options)
     else:
         yield _json({"data": _plain(whole_frames.columns(table))}, options)
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from pente.client import writers
-from pente.client.encoding import python_values, table_cell
+from pente.client.encoding import number_as_text, python_values, table_cell
 from pente.client.frames import library_of
 from pente.client.memory_file import MemoryFile
 from pente.errors import PenteError
@@ -65,14 +65,14 @@ def plain_cells(column: Any) -> list[Any]:
     return list(map(table_cell, column.to_pylist() if hasattr(column, "to_pylist") else column))
 
 
-def to_parquet(frame: Any) -> MemoryFile:
+def to_parquet(frame: Any, decimal: str) -> MemoryFile:
     library = "polars" if kind_of(frame) == "polars" else "pyarrow"
     module = import_module(library)
-    series = {name: _writable(column, module) for name, column in columns(frame).items()}
+    series = {name: _writable(column, module, decimal) for name, column in columns(frame).items()}
     return writers.write_parquet(series, module)
 
 
-def _writable(column: Any, module: Any) -> Any:
+def _writable(column: Any, module: Any, decimal: str) -> Any:
     """The column with its own type. One of mixed objects becomes text, which the server judges."""
     if module.__name__ == "polars":
         if column.dtype != module.Object:
@@ -94,7 +94,7 @@ def _writable(column: Any, module: Any) -> Any:
     if len(kinds) == 1:
         with suppress(OverflowError, TypeError):
             return build(cells)
-    return build([None if cell is None else _spelt(cell) for cell in cells])
+    return build([None if cell is None else _spelt(cell, decimal) for cell in cells])
 
 
 def _holds_intervals(column: Any) -> bool:
@@ -102,7 +102,9 @@ def _holds_intervals(column: Any) -> bool:
     return getattr(column.dtype, "categories", column).dtype.name.startswith("interval")
 
 
-def _spelt(cell: Any) -> str:
+def _spelt(cell: Any, decimal: str) -> str:
+    if isinstance(cell, float):
+        return number_as_text(cell, decimal)
     return str(cell).lower() if isinstance(cell, bool) else str(cell)
 
 

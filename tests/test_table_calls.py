@@ -183,6 +183,24 @@ def test_datasets_and_labels(client):
         client.dataset(stored)
 
 
+def test_a_key_is_given_as_python_has_it(client):
+    table = {"n": [7, 7, 7], "on": [True] * 3, "x": [0, 1, 2], "y": [0, 3, 3]}
+    jobs = [
+        (client.fit_table(table, "y ~ x", group_by=group_by), keys)
+        for group_by, keys in [
+            ("n", [7, (7,), "7"]),
+            ("on", [True, np.True_, (True,)]),
+            (["n", "on"], [(7, True)]),
+        ]
+    ]
+    for key in (True, (7,), (7, True)):
+        jobs.append((client.fit_batch({key: (table["x"], table["y"])}), [key]))
+    for job, keys in jobs:
+        for key in keys:
+            assert client.predict(job, {key: [3]})["items"][0]["predictions"] == approx([5])
+            assert client.covariance(job, key)["matrix"][0][0] == approx(0.75)
+
+
 def test_a_file_is_sent_again_whole_without_being_held(tmp_path):
     received, size = [], 2**25
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pente.client import bodies
 from pente.client.bodies import Body, Document, with_lists
-from pente.client.encoding import encode, table_cell
+from pente.client.encoding import encode
 from pente.client.frames import Frame, wrap
 from pente.client.job_calls import path_of
 from pente.client.table_calls import TableCalls
@@ -51,15 +51,13 @@ class Client(TableCalls):
         """Predict at `x`. For a batch, `x` and `weights` may also map each key to its own.
 
         A frame's columns are matched to the fit's features by name. Where the batch was grouped by
-        several columns, a key may be a tuple of cells.
+        columns, a key may be a tuple of their cells.
         """
         by_key = isinstance(x, Mapping)
         given = [(key, wrap(own)) for key, own in (x if by_key else {"": x}).items()]
         has_names = any(isinstance(own, Frame) and own.is_matched_by_name for _, own in given)
         names = self._feature_names(job) if has_names else []
-        has_tuples = any(isinstance(key, tuple) for key, _ in given)
-        # The keys of several columns are lists in JSON. `fit_batch` spells a tuple as Python does.
-        has_cells = has_tuples and next(self.results(job, limit=1))["key"].startswith('["')
+        spelt = self._key_speller(job)
         items = []
         for key, own in given:
             item = {"x": bodies.points(own, names)}
@@ -67,8 +65,7 @@ class Client(TableCalls):
             if own_weights is not None:
                 item["weights"] = own_weights
             if by_key:
-                is_cells = has_cells and isinstance(key, tuple)
-                item["key"] = list(map(table_cell, key)) if is_cells else str(key)
+                item["key"] = spelt(key)
             items.append(item)
         body = Body(encode(({"items": items} if by_key else items[0]) | {"solution": solution}))
         return self._parsed(self._post(path_of(job, "/predict"), body))

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -11,6 +12,7 @@ import orjson
 from pente.client import sources
 from pente.client.bodies import Body, Document
 from pente.client.encoding import encode
+from pente.client.keys import key_text
 from pente.client.transport import Transport
 from pente.errors import JobError, PenteError
 
@@ -95,11 +97,10 @@ class JobCalls:
         """The held-out error and the coefficients at each penalty that `auto` tried."""
         return list(self._pages(path_of(job, "/path"), {}))
 
-    def covariance(self, job: Document | str, key: str | Sequence[str] | None = None) -> Document:
-        """`{names, matrix}`, of a fit or of a batch's item, whose key may be a list of cells."""
-        if key is not None and not isinstance(key, str):
-            key = str(key[0]) if len(key) == 1 else orjson.dumps(list(map(str, key))).decode()
-        return self._json("GET", path_of(job, "/covariance"), {"key": key})
+    def covariance(self, job: Document | str, key: Any = None) -> Document:
+        """`{names, matrix}`, of a fit or of a batch's item, whose key may be a tuple of cells."""
+        text = None if key is None else self._key_speller(job)(key)
+        return self._json("GET", path_of(job, "/covariance"), {"key": text})
 
     def plot(self, job: Document | str, **query: Any) -> bytes:
         """The job's plot as SVG. `key` picks a batch's item, and `compare` adds fits by ID."""
@@ -116,6 +117,15 @@ class JobCalls:
     def delete(self, job: Document | str) -> None:
         """Remove a job, or a stored dataset."""
         self._transport.send("DELETE", _either(job))
+
+    def _key_speller(self, job: Document | str) -> Callable[[Any], str]:
+        """A function from a caller's key to the text that this batch has for it."""
+
+        @cache
+        def first_key() -> str:
+            return next((item["key"] for item in self.results(job, limit=1)), "")
+
+        return partial(key_text, first_key=first_key)
 
     def _submit(self, path: str, body: Body, wait: bool) -> Document:
         if not wait:

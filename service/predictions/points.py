@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import orjson
 
+from pente.client.keys import key_of_cells
 from pente.model.datasets import offsets_of
 from pente.model.jobs import Job, Spec
 from pente.model.layout import Floats, Integers, Records
@@ -120,11 +120,7 @@ def _joined(cells: Any, spec: Spec, pointer: str) -> str:
     if not is_whole or any(type(cell) in (list, dict, float) for cell in cells):
         detail = f"A key is text, or a list of {width} cells of text, not {quoted(cells)}."
         raise invalid(pointer, detail)
-    texts = [
-        cell.strip() if type(cell) is str else "" if cell is None else orjson.dumps(cell).decode()
-        for cell in cells
-    ]
-    return texts[0] if width == 1 else orjson.dumps(texts).decode()
+    return key_of_cells(cells)
 
 
 def _all_points(asked: list[Any], offsets: Integers, spec: Spec) -> tuple[Floats, Codes]:

@@ -7,7 +7,7 @@ import pytest
 import statsmodels.api as sm
 from pytest import approx
 
-from pente import ApiError
+from pente import ApiError, PenteError
 from tests.oracle import solve_exactly
 from tests.samples import POINTS, noisy
 
@@ -140,6 +140,16 @@ def test_weights_set_the_prediction_intervals(api):
         assert np.array(found["prediction_intervals"]) == approx(expected, rel=1e-9)
     for bad in ([1], [1, -1], [1, "2"]):
         assert predict(api, batch, x=[2, 3], weights=bad).status == 422
+
+
+def test_the_client_drops_no_weights(client):
+    job = client.fit_batch({7: (POINTS["x"], POINTS["y"])})
+    expected = client.predict(job, [4], weights=[9])
+    assert expected != client.predict(job, [4])
+    assert client.predict(job, {7: [4]}, weights={"7": [9]}) == expected
+    assert client.predict(job, {"7": [4]}, weights={7: [9]}) == expected
+    with pytest.raises(PenteError, match="x must too"):
+        client.predict(job, [4], weights={7: [9]})
 
 
 def test_a_key_of_several_columns_can_be_a_list(api):

@@ -54,14 +54,18 @@ class Client(TableCalls):
         columns, a key may be a tuple of their cells.
         """
         by_key = isinstance(x, Mapping)
+        if isinstance(weights, Mapping) and not by_key:
+            raise PenteError("weights maps each key to its own, so x must too.")
         given = [(key, wrap(own)) for key, own in (x if by_key else {"": x}).items()]
         has_names = any(isinstance(own, Frame) and own.is_matched_by_name for _, own in given)
         names = self._feature_names(job) if has_names else []
         spelt = self._key_speller(job)
+        if isinstance(weights, Mapping):
+            weights = {spelt(key): own for key, own in weights.items()}
         items = []
         for key, own in given:
             item = {"x": bodies.points(own, names)}
-            own_weights = weights.get(key) if isinstance(weights, Mapping) else weights
+            own_weights = weights.get(spelt(key)) if isinstance(weights, Mapping) else weights
             if own_weights is not None:
                 item["weights"] = own_weights
             if by_key:

@@ -169,8 +169,11 @@ def test_rows_are_never_paired_across_different_indexes(client):
             client.fit(*parts)
         with pytest.raises(PenteError, match="different pandas indexes"):
             client.fit_batch({"one": parts})
-    found = client.fit(x, turned["y"].loc[x.index], frame[["w"]])["result"]
-    assert found["coefficients"] == approx([2, 10])
+    job = client.fit(x, turned["y"].loc[x.index], frame[["w"]])
+    assert job["result"]["coefficients"] == approx([2, 10])
+    assert client.predict(job, x, weights=frame["w"])["predictions"] == approx(HEIGHT)
+    with pytest.raises(PenteError, match="different pandas indexes"):
+        client.predict(job, x, weights=turned["w"])
 
 
 def test_other_containers_of_dates(client):

@@ -7,7 +7,7 @@ from typing import Any
 from pente.client import bodies
 from pente.client.bodies import Body, Document, with_lists
 from pente.client.encoding import encode
-from pente.client.frames import Frame, wrap
+from pente.client.frames import Frame, check_indexes, wrap
 from pente.client.job_calls import path_of
 from pente.client.table_calls import TableCalls
 from pente.errors import ApiError, PenteError
@@ -67,6 +67,7 @@ class Client(TableCalls):
             item = {"x": bodies.points(own, names)}
             own_weights = weights.get(spelt(key)) if isinstance(weights, Mapping) else weights
             if own_weights is not None:
+                check_indexes({"x": own, "weights": wrap(own_weights)}, f' of "{key}"' * by_key)
                 item["weights"] = own_weights
             if by_key:
                 item["key"] = spelt(key)

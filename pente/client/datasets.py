@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from pente.client.frames import Frame, wrap
+from pente.client.frames import Frame, check_indexes, wrap
 from pente.errors import PenteError
 
 _SMALL_VALUES = 2**16  # up to here, JSON costs less than writing a file
@@ -28,16 +28,7 @@ class Dataset:
         for name, frame in frames.items():
             if name != "x" and (width := frame.table.shape[1]) != 1:
                 raise PenteError(f"{name}{whose} must have one column, not {width}.")
-        labelled = [(name, frame) for name, frame in frames.items() if frame.index is not None]
-        for name, frame in labelled[1:]:
-            first, reference = labelled[0]
-            # Either labels or places may be what pairs the rows, and only the caller knows which.
-            if len(frame) == len(reference) and not frame.index.equals(reference.index):
-                raise PenteError(
-                    f"{first} and {name}{whose} have different pandas indexes. Pass "
-                    f"{name}.loc[{first}.index] to pair rows by label, or {name}.to_numpy() to "
-                    "pair them by position."
-                )
+        check_indexes(frames, whose)
         return dataset
 
     @property

@@ -56,6 +56,24 @@ class Frame:
         return [row[0] for row in rows] if flat else rows
 
 
+def check_indexes(parts: dict[str, Any], whose: str = "") -> None:
+    """Refuse those of these wrapped parts whose pandas indexes differ. `whose` follows a name."""
+    labelled = [
+        (name, part)
+        for name, part in parts.items()
+        if isinstance(part, Frame) and part.index is not None
+    ]
+    for name, frame in labelled[1:]:
+        first, reference = labelled[0]
+        # Either labels or places may be what pairs the rows, and only the caller knows which.
+        if len(frame) == len(reference) and not frame.index.equals(reference.index):
+            raise PenteError(
+                f"{first} and {name}{whose} have different pandas indexes. Pass "
+                f"{name}.loc[{first}.index] to pair rows by label, or {name}.to_numpy() to "
+                "pair them by position."
+            )
+
+
 def default_names(count: int) -> list[str]:
     """What the server calls features that have no names."""
     return ["x"] if count == 1 else [f"x{place + 1}" for place in range(count)]

@@ -14,11 +14,15 @@ Pieces = Iterable[pl.DataFrame]
 
 
 def distinct_names(names: list[str], taken: list[str]) -> list[str]:
-    """The names, each with underscores added until no other column has it."""
-    used, distinct = set(taken), []
+    """The names, each with underscores added until no other column has it.
+
+    One that needs none keeps its name: of `error` and `error_`, only the first is changed.
+    """
+    given, used, distinct = set(names), set(taken), []
     for name in names:
-        while name in used:
-            name += "_"
+        if name in used:
+            while name in used or name in given:
+                name += "_"
         used.add(name)
         distinct.append(name)
     return distinct

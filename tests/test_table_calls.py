@@ -148,6 +148,14 @@ def test_a_float_among_text_keeps_its_value(client):
         client.fit_table(frame, "y ~ 1")
 
 
+def test_a_renamed_column_is_not_taken_for_another(client):
+    frame = pl.DataFrame({"x": [1], "error": ["first"], "error_": ["second"]})
+    job = client.fit([0, 1], [0, 2])
+    found = client.predict_table(job, frame, keep="*")
+    assert found.select("error__", "error_", "error").row(0) == ("first", "second", None)
+    assert client.predict_table(job, frame, keep="error")["error_"][0] == "first"
+
+
 def test_intervals_of_pandas_are_levels(client):
     frame = pd.DataFrame({"band": pd.cut([1, 2, 6, 7, 99], [0, 5, 9]), "y": [1, 3, 5, 7, 0]})
     job = client.fit_table(frame.assign(spans=pd.interval_range(0, 5)), "y ~ C(band)")

@@ -134,7 +134,10 @@ def with_own_columns(answer: Any, given: Any) -> Any:
 
     own, kind = columns(given), kind_of(given)
     names = list(narwhals.from_native(answer).columns)
-    copies = [name for name in names[: names.index("prediction")] if name in own]
+    first = names.index("prediction")
+    # The server's `error_` may be its copy of the caller's `error`, and so is left as it is.
+    renamed = own.keys() & names[first:]
+    copies = [name for name in names[:first] if name in own and name.rstrip("_") not in renamed]
     if kind == "polars":
         return answer.with_columns(own[name] for name in copies)
     if kind == "pyarrow":

@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 import numpy as np
+import polars as pl
 import pytest
 import statsmodels.api as sm
 from pytest import approx
@@ -68,6 +69,16 @@ def test_the_descents_own_line(client):
 def test_intervals_are_null_where_undefined(client):
     found = client.predict(client.fit([1, 3], [2, 8]), [2])
     assert (found["predictions"], found["prediction_intervals"]) == ([5], [[None, None]])
+
+
+def test_points_of_the_mean_alone(client):
+    table = pl.DataFrame({"g": ["a"] * 3, "y": [1, 2, 6]})
+    job, batch = (client.fit_table(table, "y ~ 1", group_by=by) for by in (None, "g"))
+    for x in ([[], []], table[:2]):
+        assert client.predict(job, x)["predictions"] == approx([3, 3])
+        assert client.predict(batch, {"a": x})["items"][0]["predictions"] == approx([3, 3])
+    with pytest.raises(ApiError, match="must be an empty list"):
+        client.predict(job, [1])
 
 
 def test_dates(api, client):

@@ -89,6 +89,8 @@ def _item(key: Any, x: Any, y: Any, weights: Any = None) -> Document:
 def points(x: Any, coefficients: list[str]) -> Any:
     """The points to predict at, with a frame's columns in the order of the fit's features."""
     if isinstance(x, Frame) and x.is_matched_by_name:
+        if not coefficients:  # as after `y ~ 1`
+            return [[]] * len(x)
         features = _features(coefficients, x.names or [])
         is_nameless = features == default_names(len(features))
         if not is_nameless or not set(features).isdisjoint(x.names or []):

@@ -50,8 +50,12 @@ def _through_formula(values: list[Any], spec: Spec) -> tuple[Floats, Codes]:
     names, rows = spec.design.sources, [row if type(row) is list else [row] for row in values]
     for number, row in enumerate(rows):
         if len(row) != len(names) or not {list, dict}.isdisjoint(map(type, row)):
-            detail = f"x[{number}] must hold a cell for each of {', '.join(map(quoted, names))}."
-            raise BadArray(f"/x/{number}", detail)
+            rule = f"hold a cell for each of {', '.join(map(quoted, names))}"
+            if not names:
+                rule = "be an empty list, as the formula uses no column"
+            raise BadArray(f"/x/{number}", f"x[{number}] must {rule}.")
+    if not names:
+        return np.empty((len(rows), 0)), np.full(len(rows), FINE, np.uint8)
     data = {name: [row[place] for row in rows] for place, name in enumerate(names)}
     reader = TableReader(replace(spec, kind="fit", group_by=[]), {}, context.shared().settings)
     found = reader.rows(json_table.read(data, reader.reading))

@@ -191,6 +191,15 @@ def test_datasets_and_labels(client):
         client.dataset(stored)
 
 
+def test_a_stored_frames_last_row_is_data(client):
+    frame = pl.DataFrame({"x": [1, 2, 4, 7, 14], "y": [2, 1, 5, 9, 17]})
+    stored = client.upload(frame)
+    assert client.fit_table(stored, "y ~ x")["result"]["rows"] == 5
+    for more, rows in ((frame, 10), ({"x": [3], "y": [3]}, 11)):
+        client.append(stored, more)
+        assert client.fit_table(stored, "y ~ x")["result"]["rows"] == rows
+
+
 def test_a_key_is_given_as_python_has_it(client):
     table = {"n": [7, 7, 7], "on": [True] * 3, "x": [0, 1, 2], "y": [0, 3, 3]}
     jobs = [

@@ -23,9 +23,7 @@ class TableCalls(JobCalls):
         """Fit a formula, or columns `x` and `y`. With `group_by`, the job is a batch."""
         endpoint = "/v1/batches" if options.get("group_by") else "/v1/fits"
         kind = whole_frames.kind_of(table)
-        if kind and hasattr(table, "__len__"):  # so that no row is taken for a line of totals
-            options = {"max_rows": len(table) or None} | options
-        with sources.body_of(table, options | {"formula": formula}) as body:
+        with sources.body_of(table, _all_rows(table) | options | {"formula": formula}) as body:
             job = self._submit(endpoint, body, wait)
         return JobOfFrame(job, kind) if kind else job
 
@@ -102,8 +100,14 @@ class TableCalls(JobCalls):
     ) -> Document:
         if sources.dataset_id(table):
             raise PenteError("That table is stored already. Give a file or a frame.")
-        with sources.body_of(table, options, on_progress) as body:
+        with sources.body_of(table, _all_rows(table) | options, on_progress) as body:
             return self._create(path, body)
+
+
+def _all_rows(table: Any) -> Document:
+    """For a frame, the option that keeps its last row from being taken for a line of totals."""
+    is_frame = whole_frames.kind_of(table) and hasattr(table, "__len__")
+    return {"max_rows": len(table) or None} if is_frame else {}
 
 
 def _results_from_csv(file: bytes) -> Any:

@@ -1,5 +1,7 @@
 """Descents side by side: the page, and `pente compare`."""
 
+import os
+
 import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
@@ -71,6 +73,16 @@ def test_the_command_prints_a_table_and_saves_the_plot(api, pente, tmp_path):
     assert any(line.startswith("Run 2:") and "--learning-rate" in line for line in lines)
     assert "Paths over the contours" in texts_of((tmp_path / "runs.svg").read_bytes())
     assert b"3 runs compared" in api.get(lines[-1].removeprefix(api.url)).body
+
+
+def test_every_run_gets_the_rows_of_a_pipe(api):
+    reader, writer = os.pipe()
+    os.write(writer, b"x,y\n1,2\n2,5\n3,3\n")
+    os.close(writer)
+    words = f"compare /dev/fd/{reader} -y y --learning-rate 0.05 --learning-rate 0.1"
+    ran = CliRunner().invoke(main, [*words.split(), "--url", api.url])
+    os.close(reader)
+    assert (ran.exit_code, ran.output.count("converged")) == (0, 2), ran.output
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,10 @@
 """`pente compare`: fit one table with several learning rates or methods, side by side."""
 
+import shutil
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -58,14 +62,28 @@ def compare(file: Path | str, output: Path | None, url: str | None, **options: A
         click.echo(f"{client.url}/compare?job={'&job='.join(ids)}")
 
 
+@contextmanager
+def _rereadable(table: Path | str) -> Iterator[Path | str]:
+    """A pipe can be read only once, so every run is sent a copy of it."""
+    if isinstance(table, str) or table.is_file():
+        yield table
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, table.name)  # whose ending gives its kind
+        with table.open("rb") as pipe, copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield copy
+
+
 def _fit_all(client: Client, table: Path | str, runs: list[Document]) -> list[Document]:
     """If one run is refused or fails, or the user interrupts, the others are canceled."""
     from pente.cli import display
 
     jobs: list[Document] = []
     try:
-        for options in runs:
-            jobs.append(client.fit_table(table, wait=False, **options))
+        with _rereadable(table) as source:
+            for options in runs:
+                jobs.append(client.fit_table(source, wait=False, **options))
         with display.progress_bar() as show:
             return [client.wait(job, on_progress=show) for job in jobs]
     except (KeyboardInterrupt, PenteError) as error:

@@ -10,6 +10,7 @@ import subprocess
 import polars as pl
 import pytest
 
+from pente.cli.arguments import replacing
 from tests.servers import PENTE, environment, free_port, until
 
 ENDLESS = ["--learning-rate", "1e-15", "--max-iterations", "1e12"]
@@ -76,6 +77,16 @@ def test_output_files(command, tmp_path):
     for output in (tmp_path / "o.txt", command[2], tmp_path / "absent" / "o.csv"):
         assert run(*command, "-o", output).returncode == 1
     assert command[2].read_bytes() == before
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o666])
+def test_an_output_keeps_its_permissions(tmp_path, mode):
+    (output := tmp_path / "o.csv").touch()
+    output.chmod(mode)
+    with replacing(output, "job") as file:
+        assert os.fstat(file.fileno()).st_mode & 0o777 == mode
+        file.write(b"new")
+    assert (output.read_bytes(), output.stat().st_mode & 0o777) == (b"new", mode)
 
 
 def test_a_terminal_gets_a_bar_and_keys_stay_text(command):

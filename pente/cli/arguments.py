@@ -42,10 +42,14 @@ def output_format(output: Path, table: Path | str, forms: Collection[str] = RESU
 
 @contextmanager
 def replacing(output: Path, job_id: str) -> Iterator[IO[bytes]]:
-    """An earlier file of this name is replaced only by a whole new one."""
+    """An earlier file of this name is replaced only by a whole new one, with its permissions."""
     partial = output.with_name(f".{output.name}.{os.getpid()}")
     try:
-        with partial.open("wb") as file:
+        earlier = output.stat().st_mode & 0o777 if output.exists() else None
+        mode = 0o666 if earlier is None else earlier
+        with open(partial, "wb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
+            if earlier is not None:
+                partial.chmod(earlier)  # of which the umask may have taken some away
             yield file
         partial.replace(output)
     except OSError as error:

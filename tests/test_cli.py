@@ -9,8 +9,11 @@ import subprocess
 
 import polars as pl
 import pytest
+from click.testing import CliRunner
 
 from pente.cli.arguments import replacing
+from pente.cli.main import main
+from tests.listeners import listener
 from tests.servers import PENTE, environment, free_port, until
 
 ENDLESS = ["--learning-rate", "1e-15", "--max-iterations", "1e12"]
@@ -116,6 +119,15 @@ def test_refusals_and_warnings_name_flags(command):
     command[2].write_bytes("é,[bold]x,y\n1,2,3\n".encode("latin-1"))
     refusal = run(*command).stderr
     assert "--charset latin-1" in refusal and "Content-Type" not in refusal
+
+
+def test_so_does_a_failed_job():
+    error = {"code": "bad_table", "detail": "Set `max_rows=4` to leave it out."}
+    job = json.dumps({"id": "j", "status": "failed", "finished_at": "now", "error": error})
+    with listener(lambda *_: (202, {}, job.encode())) as server:
+        words = ["fit", "ds_" + "0" * 32, "-y", "y", "--url", f"http://{server.host}"]
+        ran = CliRunner().invoke(main, words)
+    assert ran.exit_code == 1 and "`--max-rows 4`" in ran.output
 
 
 def test_the_flag_that_a_refusal_names_mends_it(api, tmp_path):

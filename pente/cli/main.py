@@ -7,7 +7,7 @@ import click
 
 from pente.cli import compare, fit, keeping, predict, upload
 from pente.cli.flags import with_flags
-from pente.errors import ApiError, PenteError
+from pente.errors import ApiError, JobError, PenteError
 from pente.text import printable
 
 # `serve`, `api` and `worker` are found here, so that the client can be installed without them.
@@ -35,6 +35,8 @@ class _Group(click.Group):
             if is_too_long and ctx.invoked_subcommand != "upload":
                 message += " Store the file with `pente upload`, and give its ID instead."
             raise click.ClickException(message) from refusal
+        except JobError as failure:
+            raise click.ClickException(printable(with_flags(str(failure)))) from failure
         except PenteError as error:
             raise click.ClickException(printable(str(error))) from error
 

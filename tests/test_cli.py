@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
+from pente import Client
 from pente.cli.arguments import replacing
 from pente.cli.main import main
 from tests.listeners import listener
@@ -110,6 +111,17 @@ def test_ctrl_c_cancels_the_job(api, command):
         until(lambda: api.job(job["id"])["progress"]["iterations"] > 10**7)
         process.send_signal(signal.SIGINT)
     assert (process.returncode, api.job(job["id"])["status"]) == (130, "canceled")
+
+
+@pytest.mark.parametrize(
+    ("words", "call"), [(["upload", __file__], "upload"), (["delete", "j"], "delete")]
+)
+def test_ctrl_c_gives_130_in_any_command(monkeypatch, words, call):
+    def interrupted(*_arguments, **_options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Client, call, interrupted)
+    assert CliRunner().invoke(main, words).exit_code == 130
 
 
 def test_refusals_and_warnings_name_flags(command):

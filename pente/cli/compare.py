@@ -1,7 +1,6 @@
 """`pente compare`: fit one table with several learning rates or methods, side by side."""
 
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,8 +14,6 @@ from pente.cli.flags import FIT_OPTIONS, flags, with_flags
 from pente.client import Client, Document, comparisons
 from pente.errors import PenteError
 from pente.text import printable
-
-_INTERRUPTED = 130
 
 
 @click.command()
@@ -86,9 +83,7 @@ def _fit_all(client: Client, table: Path | str, runs: list[Document]) -> list[Do
                 jobs.append(client.fit_table(source, wait=False, **options))
         with display.progress_bar() as show:
             return [client.wait(job, on_progress=show) for job in jobs]
-    except (KeyboardInterrupt, PenteError) as error:
+    except (KeyboardInterrupt, PenteError):
         for job in jobs:
             client.cancel(job)
-        if isinstance(error, PenteError):
-            raise
-        sys.exit(_INTERRUPTED)
+        raise

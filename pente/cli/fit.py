@@ -13,7 +13,7 @@ from pente.client import Client, Document
 from pente.client.comparisons import VARIED
 from pente.text import printable
 
-_NOT_USABLE, _INTERRUPTED = 3, 130
+_NOT_USABLE = 3
 
 
 @click.command()
@@ -69,7 +69,7 @@ def _run(client: Client, table: Path | str, options: Document) -> Document:
     except KeyboardInterrupt:
         if job:
             click.echo(f"Job {job['id']}: {client.cancel(job)['status']}.", err=True)
-        sys.exit(_INTERRUPTED)
+        raise
 
 
 def _results(client: Client, job: Document, form: str) -> bytes:

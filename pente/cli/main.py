@@ -14,6 +14,7 @@ from pente.text import printable
 _SERVER_COMMANDS = "pente.commands"
 # The limits that a stored dataset does not have.
 _REQUEST_LIMITS = ("PENTE_MAX_BODY_BYTES", "PENTE_MAX_VALUES", "PENTE_MAX_PREDICTIONS")
+_INTERRUPTED = 130
 
 
 class _Group(click.Group):
@@ -29,6 +30,8 @@ class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
         except ApiError as refusal:
             message = printable(with_flags(refusal.detail))
             is_too_long = refusal.status == 413 and any(name in message for name in _REQUEST_LIMITS)

@@ -48,7 +48,7 @@ class _Expansion:
     ) -> None:
         self.formula, self.spelling, self.others, self.limit = formula, spelling, others, limit
         self.work = -len(others)
-        self.has_dot = False
+        self.dots = 0  # how many have been met
         # A baseline that is named once holds wherever its category comes.
         self.with_baseline: dict[Variable, Variable] = {}
 
@@ -57,13 +57,14 @@ class _Expansion:
         if isinstance(expression, Variable):
             return self._distinct([(self._variable(expression),)])
         if isinstance(expression, Others):
-            self.has_dot = True
+            self.dots += 1
             return self._distinct((Variable(where, name),) for name in self.others)
         terms: _Terms = {}
+        dots_outside = self.dots
         for sign, operand in expression.operands:
             more = self.of(operand)
             if sign == "-":
-                self._remove(terms, more, operand)
+                self._remove(terms, more, operand, has_dot=self.dots > dots_outside)
             else:
                 products = {} if sign == "+" else self._products(terms, more, where)
                 if sign == ":":
@@ -92,11 +93,11 @@ class _Expansion:
             found.setdefault(frozenset(term), term)
         return found
 
-    def _remove(self, terms: _Terms, unwanted: _Terms, operand: Expression) -> None:
+    def _remove(self, terms: _Terms, unwanted: _Terms, operand: Expression, has_dot: bool) -> None:
         removed = [terms.pop(key) for key in unwanted if key in terms]
-        # The dot may have left a column out already, as it does the weights.
+        # A dot among these terms may have left a column out already, as it does the weights.
         is_column = isinstance(operand, Variable) and operand.is_number and not operand.steps
-        if not removed and not (self.has_dot and is_column):
+        if not removed and not (has_dot and is_column):
             complaint = "a minus takes a term away, and this is not one. It does not subtract."
             raise grammar.mistake(self.formula.text, operand.where, complaint)
 

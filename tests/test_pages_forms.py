@@ -117,6 +117,15 @@ def test_a_job_is_run_again_with_changes(api, page):
     assert shown_job(api, page)["options"] == first["options"] | defaults
 
 
+def test_running_again_keeps_the_order_of_columns(api, page):
+    dataset = store(api, a=[1, 2, 3, 5], b=[2, 1, 7, 3], g=[*"uuuu"], h=[*"vvvv"], y=[1, 4, 2, 8])
+    columns = {"y": "y", "x": ["b", "a"], "group_by": ["h", "g"]}
+    first = api.fit_stored(dataset, **columns, initial_coefficients=[100, 0], max_iterations=0).json
+    page.goto(f"/new?job={first['id']}")
+    fit(page)
+    assert api.items(shown_job(api, page)) == api.items(first)
+
+
 def test_running_again_takes_in_appended_rows(api):
     dataset = api.store("x,y\n1,2\n2,5\n3,3\n", max_rows=3).json["id"]
     job = api.run(dataset=dataset, y="y")

@@ -92,6 +92,11 @@ def choices(entry: Option, columns: list[str] | None) -> dict[str, str] | None:
     return {value: words.get(value, value.replace("_", " ")) for value in entry.choices} or None
 
 
+def ticked_first(offered: dict[str, str], ticked: list[str]) -> dict[str, str]:
+    """A browser sends boxes in the page's order, and the order of features and of keys matters."""
+    return {value: offered[value] for value in ticked if value in offered} | offered
+
+
 def read(form: MultiDict[str, str]) -> Typed:
     """The fields of a fit that were filled in."""
     typed = {}

@@ -46,7 +46,7 @@ for _filter in (
     *(text.number, text.counted, text.printable, text.verdict, text.terms),
     *(wording.prose, wording.name, wording.moment, wording.badge, wording.troubles),
     *(wording.notes, wording.rough, wording.coefficient_units, batches.key_cells),
-    *(comparisons.cells, comparisons.ending, forms.caption, forms.choices),
+    *(comparisons.cells, comparisons.ending, forms.caption, forms.choices, forms.ticked_first),
 ):
     blueprint.add_app_template_filter(_filter)
 _CONSTANTS = {

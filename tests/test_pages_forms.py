@@ -126,6 +126,16 @@ def test_running_again_keeps_the_order_of_columns(api, page):
     assert api.items(shown_job(api, page)) == api.items(first)
 
 
+@pytest.mark.parametrize("gaps", [[], [""]])
+def test_running_again_keeps_na_a_level(api, page, gaps):
+    dataset = store(api, region=["EU", "NA", "EU", "NA"], y=[1, 5, 2, 7])
+    first = api.run(dataset=dataset, formula="y ~ C(region)", missing_values=gaps)
+    page.goto(f"/new?job={first['id']}")
+    fit(page)
+    result = shown_job(api, page)["result"]
+    assert result == first["result"] and result["feature_names"] == ["region[NA]"]
+
+
 def test_running_again_takes_in_appended_rows(api):
     dataset = api.store("x,y\n1,2\n2,5\n3,3\n", max_rows=3).json["id"]
     job = api.run(dataset=dataset, y="y")

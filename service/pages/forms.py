@@ -17,6 +17,8 @@ Typed = dict[str, list[str]]  # by option, a text for each of its values
 
 # A choice that is left open. It is not blank, since that is one of the choices of `thousands`.
 UNCHOSEN = "default"
+# Stands for the empty text among `missing_values`, where a blank line counts for nothing.
+EMPTY_TEXT = '""'
 _TITLES = {
     "y": "Column to predict (y)",
     "x": "Features (x)",
@@ -35,6 +37,8 @@ _HINTS = {
     "learning_rate": "Optional. Give several, such as `0.01 0.05 0.2`, to compare them.",
     "method": "Optional. Tick several to compare them.",
     "label": "Optional. A name to find the job by.",
+    "missing_values": "More spellings of a missing value. In a category they replace `NA`, so "
+    f"give {EMPTY_TEXT} alone to make that a level.",
 }
 _CHARSET = Option("charset", frozenset({str}), False, True, "The text's encoding, if not UTF-8.")
 
@@ -120,11 +124,20 @@ def written(values: dict[str, Any]) -> Typed:
     def spelt(value: Any) -> str:
         return value if isinstance(value, str) else str(value).lower().removesuffix(".0")
 
-    return {
+    typed = {
         name: list(map(spelt, value if isinstance(value, list | tuple) else [value]))
         for name, value in values.items()
         if value is not None
     }
+    if "missing_values" in typed and not any(map(str.strip, typed["missing_values"])):
+        typed["missing_values"] = [EMPTY_TEXT]
+    return typed
+
+
+def meant(typed: Typed) -> Typed:
+    """What was typed, as a query would have it."""
+    gaps = ["" if text == EMPTY_TEXT else text for text in typed.get("missing_values", ())]
+    return typed | {"missing_values": gaps} if gaps else typed
 
 
 def refusals(problem: Refusal) -> dict[str, str]:

@@ -44,7 +44,7 @@ def start(dataset_id: str, typed: forms.Typed) -> list[Job]:
     """A job for each learning rate or method: all of them, or none."""
     if "formula" in typed:
         typed = {name: texts for name, texts in typed.items() if name not in ("y", "x")}
-    runs = [_QUERY.check(MultiDict(run)) for run in comparisons.runs(typed)]
+    runs = [_QUERY.check(MultiDict(run)) for run in comparisons.runs(forms.meant(typed))]
     varied = "/learning_rate" if len(typed.get("learning_rate", ())) > 1 else "/method"
     if len(runs) > comparisons.MAX_RUNS:
         raise invalid(varied, f"That is {len(runs)} runs, and {comparisons.MAX_RUNS} is the most.")

@@ -3,6 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from pente.settings import Settings
+from service.app import create_app
+from service.routes import pages
 from tests.browsers import press, proxy, watched
 from tests.redises import PrivateRedis
 from tests.samples import ENDLESS, POINTS
@@ -23,6 +26,14 @@ def hosted():
         yield api, url, store
 
 
+@pytest.fixture(scope="module")
+def no_worker(tmp_path_factory):
+    """The app in this process. With so little memory, it leaves any table for a worker to group."""
+    with PrivateRedis() as store:
+        folder = str(tmp_path_factory.mktemp("rows"))
+        yield create_app(Settings(store.url, folder, memory_values=16)).test_client()
+
+
 def start(api):
     return api.call("POST", "/v1/fits", POINTS, {"Authorization": f"Bearer {KEY}"}).json["id"]
 
@@ -36,6 +47,13 @@ def test_an_expired_job_has_a_sentence_and_a_way_back(api, page):
         expect(page.locator(".verdict")).to_contain_text("may have expired or been deleted")
     press(page, page.get_by_role("link", name="Back to the jobs"))
     expect(page.locator("h1")).to_have_text("Jobs")
+
+
+@pytest.mark.parametrize("noun", ["job", "dataset"])
+def test_an_empty_page_leads_to_older_ones(no_worker, monkeypatch, noun):
+    monkeypatch.setattr(pages, f"{noun}_page", lambda _: {"items": [], "next_cursor": "7"})
+    shown = no_worker.get(f"/{noun}s").text
+    assert f'cursor=7">Older {noun}s</a>' in shown and "This page has no" in shown
 
 
 def test_a_program_that_accepts_html_still_gets_json(api):

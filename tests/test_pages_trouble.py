@@ -77,6 +77,16 @@ def test_cancel_and_go_back(api, page):
     expect(page.locator(f"[data-status='{job_id}']")).to_have_text("canceled")
 
 
+def test_a_batch_is_canceled_before_it_is_grouped(no_worker):
+    data = {"g": [*"ab"] * 10, "x": list(range(20)), "y": [1] * 20}
+    dataset = no_worker.post("/v1/datasets", json={"data": data}).json["id"]
+    job = no_worker.post("/v1/batches", json={"dataset": dataset, "y": "y", "group_by": "g"}).json
+    no_worker.post(f"/v1/jobs/{job['id']}/cancel")
+    shown = no_worker.get(f"/jobs/{job['id']}").text
+    assert '"verdict bad">Canceled before its rows were grouped.' in shown
+    assert "No key" not in shown and "0 of 0" not in shown + no_worker.get("/").text
+
+
 def test_a_job_is_deleted_while_its_page_is_open(api, page):
     page.allowed = {"404"}
     job_id = api.start(**ENDLESS)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from service.pages import wording
 from tests.browsers import MARKUP, press, rows
 from tests.samples import POINTS, dataset
 from tests.servers import ROOT
@@ -54,6 +55,14 @@ def test_every_figure_is_of_the_exact_fit(api, page):
     assert list(map(float, figures)) == pytest.approx(exact, rel=1e-5)
     assert float(r_squared) == pytest.approx(1 - squares / 20 / np.var(data["y"]), abs=1e-4)
     assert (usable, notes) == ("no", "the descent did not reach the exact fit")
+
+
+def test_a_note_gives_the_cause_that_applies(api):
+    early = api.fit(**POINTS, learning_rate=0.05, tolerance=0, max_iterations=3000)
+    assert early["usable"] and "but agrees with the exact fit" in wording.troubles(early)
+    clustered = api.fit(data=POINTS | {"c": [*"aaa"]}, formula="y ~ x", cluster="c")
+    assert wording.troubles(clustered) == "one cluster, so no standard errors"
+    assert "too few rows" in wording.troubles(api.fit(x=[1, 2], y=[1, 3]))
 
 
 def test_trouble_comes_first_and_markup_stays_text(api, page):

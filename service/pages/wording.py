@@ -62,8 +62,15 @@ def badge(job: Document) -> tuple[str, str]:
 
 
 def troubles(result: Document) -> str:
-    codes = (warning["code"] for warning in result["warnings"])
-    return "; ".join(_TROUBLES.get(code) or code.replace("_", " ") for code in codes)
+    return "; ".join(_trouble(warning["code"], result) for warning in result["warnings"])
+
+
+def _trouble(code: str, result: Document) -> str:
+    if code == "not_converged" and result["comparison"]["agrees"]:
+        return "the descent stopped early, but agrees with the exact fit"
+    if code == "no_degrees_of_freedom" and result["statistics"]["degrees_of_freedom"]:
+        return "one cluster, so no standard errors"
+    return _TROUBLES.get(code) or code.replace("_", " ")
 
 
 def coefficient_units(spec: Spec) -> dict[str, str]:

@@ -35,3 +35,12 @@ def test_a_message_gains_no_markup_but_code(message):
     bare = re.sub("</?code>", "", str(wording.prose(message)))
     assert "<" not in bare
     assert html.unescape(bare).replace("`", "") == printable(message).replace("`", "")
+
+
+@given(st.text('"`\\a_ ', min_size=1))
+def test_a_columns_name_is_never_set_as_code(name):
+    name = f'5" {name} unit_price'
+    options = Options(standard_errors="cluster")
+    spec = Spec("fit", options, [name], True, dates=[name], weights=name, cluster=name)
+    notes = wording.notes(spec, {"baselines": {name: name}, "at_bounds": None})
+    assert len(notes) == 4 and not any("<code>" in wording.prose(note) for note in notes)

@@ -88,19 +88,22 @@ def notes(spec: Spec, result: Document | None = None) -> list[str]:
     """What one must know to read the figures. A batch's own page has no `result`."""
     options, said = spec.options, []
     if spec.weighted:
-        by = f' by "{spec.weights}"' if spec.weights else ""
+        by = f" by {quoted(spec.weights)}" if spec.weights else ""
         said.append(f"Rows are weighted{by}, so the fit keeps closer to the heavier ones.")
     said += _notes_of_objective(options, result)
     if not options.fit_intercept:
         said.append("The intercept is held at 0, and R² is measured about 0.")
     if spec.design.target.steps:
         said.append(
-            f'Coefficients, R², residuals and plots are on the scale of "{spec.target}". '
-            f'Predictions and held-out errors are in the units of "{spec.design.target.column}".'
+            f"Coefficients, R², residuals and plots are on the scale of {quoted(spec.target)}. "
+            "Predictions and held-out errors are in the units of "
+            f"{quoted(spec.design.target.column)}."
         )
-    said += [f'"{column}" counts {unit}.' for column, unit in spec.units.items()]
+    said += [f"{quoted(column)} counts {unit}." for column, unit in spec.units.items()]
     for category, level in (result["baselines"] if result else {}).items():
-        said.append(f'Each level of "{category}" is measured against the baseline "{level}".')
+        said.append(
+            f"Each level of {quoted(category)} is measured against the baseline {quoted(level)}."
+        )
     if options.holdout is not None:
         said.append("Held-out rows are neither fitted nor plotted: they only test the fit.")
     if spec.is_robust and not (options.l1 or options.l2 or (result and result["at_bounds"])):
@@ -145,7 +148,7 @@ def _notes_of_objective(options: Options, result: Document | None) -> Iterator[s
 def _kind_of_errors(spec: Spec) -> str:
     kind = spec.options.standard_errors
     if kind == "cluster":
-        return f'clustered by "{spec.cluster}"'
+        return f"clustered by {quoted(spec.cluster)}"
     if kind == "hac":
         return "Newey-West's, which allow for neighbouring rows being alike"
     return f"robust to unequal variances ({kind.upper()})"

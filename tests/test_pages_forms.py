@@ -202,3 +202,10 @@ def test_a_refused_form_leaves_no_job(api, more, headers, status):
     body = urlencode({"x": "x", "y": "y"} | more, doseq=True)
     assert api.call("POST", "/new", body, FORM | headers, dataset=dataset).status == status
     assert dataset not in [job["dataset"] for job in api.get("/v1/jobs").json["items"]]
+
+
+def test_too_many_runs_are_refused_before_any_is_checked(api):
+    rates = " ".join(["fast", *map(str, range(1, 60_000))])
+    body = urlencode({"y": "y", "learning_rate": rates, "method": ["sequential", "momentum"]}, True)
+    reply = api.call("POST", "/new", body, FORM, dataset=store(api, x=[1, 2], y=[2, 5]))
+    assert reply.status == 422 and b"That is 120,000 runs" in reply.body

@@ -18,22 +18,30 @@ TITLES = (
 _ENDINGS = {"max_iterations": "ran out of iterations", "time_limit": "ran out of time"}
 
 
-def runs(options: dict[str, Any]) -> list[dict[str, Any]]:
-    """Each run's options, from options in which those that are `VARIED` are lists.
+def methods_and_rates(options: dict[str, Any]) -> list[tuple[Any, Any]]:
+    """Each run's method and learning rate, from options in which those are lists.
 
     Each rate is tried with each method that takes one, or else with the default for a rate.
     """
     rates, methods = (list(dict.fromkeys(options.get(name) or ())) for name in VARIED)
     if not methods or (rates and set(methods).isdisjoint(FIXED_STEP_METHODS)):
         methods.insert(0, None)
-    found: list[dict[str, Any]] = []
+    found: list[tuple[Any, Any]] = []
     for method in methods:
         takes_rate = method is None or method in FIXED_STEP_METHODS
-        own = options | {"method": method}
-        if "momentum" in methods and method != "momentum":
+        found += ((method, rate) for rate in (takes_rate and rates) or [None])
+    return found
+
+
+def runs(options: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each run's options, from options in which those that are `VARIED` are lists."""
+    has_momentum, found = "momentum" in (options.get("method") or ()), []
+    for method, rate in methods_and_rates(options):
+        own = options | {"method": method, "learning_rate": rate}
+        if has_momentum and method != "momentum":
             own["momentum"] = None
-        found += (own | {"learning_rate": rate} for rate in (takes_rate and rates) or [None])
-    return [{name: value for name, value in run.items() if value is not None} for run in found]
+        found.append({name: value for name, value in own.items() if value is not None})
+    return found
 
 
 def ending(result: dict[str, Any]) -> str:

@@ -44,10 +44,11 @@ def start(dataset_id: str, typed: forms.Typed) -> list[Job]:
     """A job for each learning rate or method: all of them, or none."""
     if "formula" in typed:
         typed = {name: texts for name, texts in typed.items() if name not in ("y", "x")}
-    runs = [_QUERY.check(MultiDict(run)) for run in comparisons.runs(forms.meant(typed))]
     varied = "/learning_rate" if len(typed.get("learning_rate", ())) > 1 else "/method"
-    if len(runs) > comparisons.MAX_RUNS:
-        raise invalid(varied, f"That is {len(runs)} runs, and {comparisons.MAX_RUNS} is the most.")
+    # The runs are counted before any is made or checked: a form can ask for 200,000.
+    if (count := len(comparisons.methods_and_rates(typed))) > comparisons.MAX_RUNS:
+        raise invalid(varied, f"That is {count:,} runs, and {comparisons.MAX_RUNS} is the most.")
+    runs = [_QUERY.check(MultiDict(run)) for run in comparisons.runs(forms.meant(typed))]
     if len(runs) > 1 and "group_by" in typed:
         raise invalid(varied, "Only single fits are compared. Give one setting, or no groups.")
     jobs: list[Job] = []

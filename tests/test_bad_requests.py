@@ -45,7 +45,7 @@ def nothing_is_queued(api):
         ({"learning_rate": 0.1, "method": "line_search"}, "/learning_rate", "its own steps"),
         ({"momentum": 0.5}, "/momentum", "Only the method momentum"),
         ({"method": "adam"}, "/method", "conjugate_gradient"),
-        ({"max_iterations": 1.5}, "/max_iterations", "whole"),
+        ({"max_iterations": 1.5}, "/max_iterations", "whole number, not 1.5."),
         ({"max_iterations": True}, "/max_iterations", "whole"),
         ({"max_iterations": 10**12 + 1}, "/max_iterations", "less than"),
         ({"standardize": 1}, "/standardize", "true or false"),

@@ -1,6 +1,7 @@
 """Strict fields, and the loading of a query string by the schemas that load JSON."""
 
 import difflib
+import math
 from collections.abc import Mapping
 from functools import lru_cache
 from itertools import islice
@@ -18,14 +19,14 @@ _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 class Number(fields.Float):
     def _deserialize(self, value: Any, *_arguments: Any, **_named: Any) -> float:
         if type(value) not in (int, float) or value - value != 0:
-            raise ValidationError(f"Must be a finite number, not {quoted(str_if_odd(value))}.")
+            raise ValidationError(f"Must be a finite number, not {_quoted_number(value)}.")
         return float(value)
 
 
 class WholeNumber(fields.Integer):
     def _deserialize(self, value: Any, *_arguments: Any, **_named: Any) -> int:
         if type(value) not in (int, float) or value % 1 != 0:
-            raise ValidationError(f"Must be a whole number, not {quoted(str_if_odd(value))}.")
+            raise ValidationError(f"Must be a whole number, not {_quoted_number(value)}.")
         return int(value)
 
 
@@ -58,9 +59,9 @@ class Array(fields.Raw):
         return value
 
 
-def str_if_odd(value: Any) -> Any:
-    """JSON has no way to write an infinity, which a query can."""
-    return str(value) if isinstance(value, float) else value
+def _quoted_number(value: Any) -> str:
+    """JSON has no way to write an infinity or a NaN, which a query can."""
+    return quoted(str(value) if isinstance(value, float) and not math.isfinite(value) else value)
 
 
 def about(description: str, **more: Any) -> dict[str, Any]:

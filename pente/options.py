@@ -161,9 +161,13 @@ class Options:
     )
 
     @property
+    def searched_penalty(self) -> str | None:
+        """The name of the penalty that is to be chosen by cross-validation, if one is."""
+        return "l1" if self.l1 == "auto" else "l2" if self.l2 == "auto" else None
+
+    @property
     def searches(self) -> bool:
-        """Whether a penalty is to be chosen by cross-validation."""
-        return "auto" in (self.l1, self.l2)
+        return self.searched_penalty is not None
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,11 @@ def waited_for(job: Job, seconds: float) -> Job:
         waiters.release()
 
 
+def page(items: list[dict[str, Any]], following: int | None) -> dict[str, Any]:
+    """One page of a list. `following` is where the next one starts, if there is one."""
+    return {"items": items, "next_cursor": None if following is None else str(following)}
+
+
 def empty_reply() -> Response:
     response = Response(status=204)
     del response.headers["Content-Type"]

@@ -29,6 +29,11 @@ output_option = click.option(
 )
 
 
+def check_has_target(options: dict[str, Any]) -> None:
+    if options["y"] is None and options["formula"] is None:
+        raise click.UsageError("Give a formula with -f, or the column to predict with -y.")
+
+
 def output_format(output: Path, table: Path | str, forms: Collection[str] = RESULT_TYPES) -> str:
     """Refuses now what would otherwise fail, or do harm, after the work is done."""
     if (form := output.suffix[1:].lower()) not in forms:

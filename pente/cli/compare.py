@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pente.cli.arguments import TABLE, output_format, replacing, url_option
+from pente.cli.arguments import TABLE, check_has_target, output_format, replacing, url_option
 from pente.cli.flags import FIT_OPTIONS, flags, with_flags
 from pente.client import Client, Document, comparisons
 from pente.errors import PenteError
@@ -33,8 +33,7 @@ def compare(file: Path | str, output: Path | None, url: str | None, **options: A
     """
     from pente.cli import display
 
-    if options["y"] is None and options["formula"] is None:
-        raise click.UsageError("Give a formula with -f, or the column to predict with -y.")
+    check_has_target(options)
     runs = comparisons.runs(options)
     if not 1 < len(runs) <= comparisons.MAX_RUNS:
         raise click.UsageError(

@@ -7,7 +7,14 @@ from typing import Any
 import click
 import orjson
 
-from pente.cli.arguments import TABLE, output_format, output_option, replacing, url_option
+from pente.cli.arguments import (
+    TABLE,
+    check_has_target,
+    output_format,
+    output_option,
+    replacing,
+    url_option,
+)
 from pente.cli.flags import FIT_OPTIONS, flags, with_flags
 from pente.client import Client, Document
 from pente.client.comparisons import VARIED
@@ -31,8 +38,7 @@ def fit(file: Path | str, output: Path | None, url: str | None, **options: Any) 
     """
     from pente.cli import display
 
-    if options["y"] is None and options.get("formula") is None:
-        raise click.UsageError("Give a formula with -f, or the column to predict with -y.")
+    check_has_target(options)
     for name in VARIED:
         if len(options[name]) > 1:
             raise click.UsageError(with_flags(f"A fit has one `{name}`. Use `pente compare`."))

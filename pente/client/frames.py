@@ -75,7 +75,7 @@ def check_indexes(parts: dict[str, Any], whose: str = "") -> None:
 
 
 def default_names(count: int) -> list[str]:
-    """What the server calls features that have no names."""
+    """What features that have no names are called."""
     return ["x"] if count == 1 else [f"x{place + 1}" for place in range(count)]
 
 

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from pente.options import option
 
+SOLUTIONS = ("exact", "descent")
+LACKING_HEADER = "Pente-Rows-Without-Prediction"  # of an answer: how many rows have an error
+
 
 @dataclass(frozen=True)
 class PredictionOptions:
@@ -16,6 +19,4 @@ class PredictionOptions:
     weights: str | None = option(
         None, "The column of weights, if it is not the fit's own.", is_column=True
     )
-    solution: str = option(
-        "exact", "Which fit predicts; else `{default}`.", choices=("exact", "descent")
-    )
+    solution: str = option("exact", "Which fit predicts; else `{default}`.", choices=SOLUTIONS)

@@ -9,6 +9,7 @@ from pente.client import sources, whole_frames
 from pente.client.bodies import Document
 from pente.client.files import OnProgress
 from pente.client.job_calls import JobCalls, JobOfFrame, path_of
+from pente.client.prediction_options import LACKING_HEADER
 from pente.errors import PenteError
 
 
@@ -60,7 +61,7 @@ class TableCalls(JobCalls):
             headers = self._transport.save(
                 "POST", path_of(job, "/predict"), query, body.content, body.headers, file
             )
-        lacking = headers.get("Pente-Rows-Without-Prediction")
+        lacking = headers.get(LACKING_HEADER)
         return None if lacking is None else int(lacking)
 
     def results_table(self, job: Document | str, kind: str | None = None, **filters: Any) -> Any:

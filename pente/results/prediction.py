@@ -15,8 +15,6 @@ from pente.model.jobs import Spec
 from pente.model.layout import Flags, Floats, Records
 from pente.results.inference import critical_values
 
-SOLUTIONS = ("exact", "descent")
-
 # Points are taken in pieces that expand to about this many values, and no fewer points than this.
 _PIECE_VALUES, _PIECE_POINTS = 2**17, 4096
 

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 import orjson
 
+from pente.client.frames import default_names
 from pente.intake.screening import Fault, Unscreened, screen
 from pente.intake.survey import check_coefficients, first_repeat
 from pente.model.datasets import Datasets, offsets_of
@@ -93,7 +94,7 @@ def read(values: dict[str, Any], kind: str, settings: Settings) -> tuple[Spec, D
     for other, strays in by_width.items():
         detail = f"x has rows of {other} features, and the batch has {width}."
         faults |= dict.fromkeys(strays.lengths, Fault("ragged_rows", "/x", detail))
-    features = names or (["x"] if width == 1 else [f"x{j + 1}" for j in range(width)])
+    features = names or default_names(width)
     if faults and kind == "fit":  # before options are judged against a width that is unknown
         raise invalid(faults[0].pointer, faults[0].detail)
     check_size(settings, columns=width * values.get("degree", 1))

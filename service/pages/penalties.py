@@ -26,7 +26,7 @@ def panels(fit: ShownFit) -> list[drawing.Panel]:
 
 
 def _mark_penalty(fit: ShownFit, axes: Axes) -> None:
-    name = "l1" if fit.spec.options.l1 == "auto" else "l2"
+    name = fit.spec.options.searched_penalty
     chosen = fit.result["penalty"][name]
     axes.axvline(chosen, color=DATA, lw=1, ls="--")
     axes.set(xscale="log", xlabel=f"{name} (dashed: {chosen:.3g}, chosen)")

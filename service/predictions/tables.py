@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 from flask import Response
 
+from pente.client.prediction_options import LACKING_HEADER
 from pente.media import RESULT_TYPES
 from pente.model.jobs import Job
 from pente.model.refusals import Refusal, check_limit, check_size
@@ -20,7 +21,6 @@ from service.predictions.stored_answers import StoredAnswer
 from service.predictions.table_answers import Answerer
 from service.predictions.table_rows import TableReader
 
-LACKING_HEADER = "Pente-Rows-Without-Prediction"
 _CHEAP_VALUES = 2**16  # a longer dataset takes as much memory as an upload, and so takes its slot
 
 

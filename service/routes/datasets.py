@@ -50,10 +50,7 @@ def dataset_document(dataset: Dataset) -> dict[str, Any]:
 def dataset_page(query: dict[str, Any]) -> dict[str, Any]:
     before = position(query.get("cursor"))
     datasets, following = context.shelf().page(before, query["limit"], query.get("label"))
-    return {
-        "items": [dataset_document(dataset) for dataset in datasets],
-        "next_cursor": None if following is None else str(following),
-    }
+    return context.page([dataset_document(dataset) for dataset in datasets], following)
 
 
 @endpoint(

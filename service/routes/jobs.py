@@ -24,10 +24,7 @@ _JOB = {200: content("The job.", reference("Job"))}
 def job_page(query: dict[str, Any]) -> dict[str, Any]:
     limit, before = query["limit"], requests.position(query.get("cursor"))
     jobs, following = context.catalog().page(query.get("status"), before, limit, query.get("label"))
-    return {
-        "items": [job_document(job) for job in jobs],
-        "next_cursor": None if following is None else str(following),
-    }
+    return context.page([job_document(job) for job in jobs], following)
 
 
 @endpoint(

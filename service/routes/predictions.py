@@ -6,6 +6,7 @@ from typing import Any
 from flask import Response, request
 from flask_smorest import Blueprint
 
+from pente.client.prediction_options import LACKING_HEADER
 from pente.media import RESULT_TYPES, TABLE_TYPES
 from pente.model.jobs import Job
 from pente.model.refusals import invalid
@@ -37,7 +38,7 @@ _LACKING = {
             {"anyOf": list(map(reference, _ANSWERS))},
             *list(RESULT_TYPES.values())[1:],
         )
-        | {"headers": {tables.LACKING_HEADER: _LACKING}}
+        | {"headers": {LACKING_HEADER: _LACKING}}
     },
     refusals=(409, 413, 415),
     query=schemas.PredictQuery,

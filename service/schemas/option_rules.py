@@ -78,8 +78,7 @@ def _of_objective(options: Options) -> Complaints:
         yield "standardize", "`objective=huber` is always standardised. Leave it out."
     if options.standard_errors == "classical":
         yield "standard_errors", "`objective=huber` has only sandwich errors, such as hc3."
-    if options.searches:
-        name = "l1" if options.l1 == "auto" else "l2"
+    if name := options.searched_penalty:
         yield (
             name,
             "Cross-validation is for the squared error. With `objective=huber`, give a number.",

@@ -2,7 +2,7 @@
 
 from marshmallow import Schema, fields
 
-from pente.client.prediction_options import PredictionOptions
+from pente.client.prediction_options import SOLUTIONS, PredictionOptions
 from pente.media import RESULT_TYPES
 from pente.options import ReadingOptions
 from service.schemas.base import Array, Query, Strict, about, choice, text
@@ -35,7 +35,7 @@ class PredictRequest(Strict):
     items = Array(
         {"$ref": "#/components/schemas/PredictItem"}, "For a batch: its own `x` for each key."
     )
-    solution = choice(("exact", "descent"), "Which fit predicts.", load_default="exact")
+    solution = choice(SOLUTIONS, "Which fit predicts.", load_default="exact")
 
 
 _FORMAT = choice(tuple(RESULT_TYPES), "Of the answer to a table; else `json`.")

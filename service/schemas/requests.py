@@ -5,7 +5,8 @@ from typing import Any
 from marshmallow import ValidationError, fields
 from marshmallow.validate import Length, Range
 
-from pente.model.jobs import STATUSES
+from pente.media import RESULT_TYPES
+from pente.model.jobs import FINAL_STATUSES, STATUSES
 from pente.options import ColumnOptions, JobOptions, Options, ReadingOptions
 from service.schemas.base import (
     MAX_TEXT,
@@ -112,17 +113,12 @@ class JobsQuery(Query):
     cursor = text(_CURSOR)
 
 
-class PageQuery(Query):
-    key = fields.String()
-    cursor = fields.String()
-
-
 class ResultsQuery(Query):
     key = BoundedList(fields.String(), metadata=about("Only the items with these keys."))
-    status = choice(STATUSES[2:], "Only items in this state.")
+    status = choice(FINAL_STATUSES, "Only items in this state.")
     usable = Flag(metadata=about("Only the items that are, or are not, usable."))
     cursor = text(_CURSOR)
-    format = choice(("json", "jsonl", "csv", "parquet"), "`json` is paged.", load_default="json")
+    format = choice(tuple(RESULT_TYPES), "`json` is paged.", load_default="json")
     limit = WholeNumber(
         validate=Range(1, 10_000), metadata=about("Items a page; 1,000 by default.")
     )

@@ -98,16 +98,16 @@ def points(x: Any, coefficients: list[str]) -> Any:
     return json_values(x)
 
 
-def _features(coefficients: list[str], likely: list[str]) -> list[str]:
+def _features(coefficients: list[str], frame_names: list[str]) -> list[str]:
     """The features behind these coefficients, whose names include any powers."""
-    readings = [
+    candidates = [
         coefficients[::degree]
         for degree in range(len(coefficients), 0, -1)
         if len(coefficients) % degree == 0
         and column_names(coefficients[::degree], degree) == coefficients
     ]
-    # There are two readings where the caller's own columns were called a and a^2.
-    return next((names for names in readings if set(names) == set(likely)), readings[0])
+    # There are two candidates where the caller's own columns were called a and a^2.
+    return next((names for names in candidates if set(names) == set(frame_names)), candidates[0])
 
 
 def _with_names(datasets: dict[str, Dataset], options: Document) -> tuple[list[Dataset], Document]:

@@ -146,10 +146,12 @@ class _Walk:
         self.columns.append(str(token) if token.type == "NAME" else unquoted(token))
         return Variable(span(token), self.columns[-1])
 
-    def _number(self, node: Node, depth: int, taker: str) -> Variable:
+    def _number(self, node: Node, depth: int, needed_by: str) -> Variable:
         found = self.expression(node, depth)
         if not (isinstance(found, Variable) and found.is_number):
-            raise self.mistake(node, f"{taker} takes one column, or a function such as log of one.")
+            raise self.mistake(
+                node, f"{needed_by} takes one column, or a function such as log of one."
+            )
         return found
 
     def _call(self, call: Tree[Token], depth: int) -> Variable:

@@ -144,14 +144,14 @@ def forecast(
     shape, summaries = (len(models), x.shape[1]), results["summary"]
     x, weights = np.broadcast_to(x, (*shape, x.shape[2])), np.broadcast_to(weights, shape)
     found = Forecast.blank(*shape)
-    reach = critical_values(summaries["test_freedom"], spec.options.confidence)
+    critical = critical_values(summaries["test_freedom"], spec.options.confidence)
     for datasets, points in _pieces(*shape, spec.parameters):
         piece = _forecast(
             models[datasets],
             summaries[datasets],
             x[datasets, points],
             weights[datasets, points],
-            reach[datasets],
+            critical[datasets],
             spec,
             solution,
         )
@@ -178,19 +178,21 @@ def _forecast(
     summaries: Records,
     x: Floats,
     weights: Floats,
-    reach: Floats,
+    critical: Floats,
     spec: Spec,
     solution: str,
 ) -> Forecast:
     z, y_scale = _columns(models, x, spec), _y_scale(models, spec)
     along = models["directions"][:, :, : spec.parameters] @ z.high
-    neutral = np.zeros((1, 1))
+    # The directions past the rank are those that the data does not settle: a move along one leaves
+    # the fit as good. `unsettled` is how far each point lies along any of them.
+    unsettled = np.zeros((1, 1))
     if (summaries["rank"] < summaries["parameters"]).any():
-        leaves_fit = np.arange(spec.parameters)[:, None] >= summaries["rank"][:, None, None]
-        neutral = np.abs(along).max(axis=1, where=leaves_fit, initial=0)
-        np.copyto(along, 0.0, where=leaves_fit)
+        is_unsettled = np.arange(spec.parameters)[:, None] >= summaries["rank"][:, None, None]
+        unsettled = np.abs(along).max(axis=1, where=is_unsettled, initial=0)
+        np.copyto(along, 0.0, where=is_unsettled)
     spread = _lengths(along)
-    undetermined = neutral > spread
+    undetermined = unsettled > spread
 
     def determined(name: str) -> Floats:
         return np.where(undetermined, np.nan, _fitted(models, z, spec, name))
@@ -204,7 +206,9 @@ def _forecast(
         error = _lengths(root / size @ z.high) * size[:, 0] / y_scale
 
     def interval(error: Floats) -> Floats:
-        return np.stack([exact - reach[:, None] * error, exact + reach[:, None] * error], axis=-1)
+        return np.stack(
+            [exact - critical[:, None] * error, exact + critical[:, None] * error], axis=-1
+        )
 
     extrapolated = undetermined.copy()
     for source in range(x.shape[2]):

@@ -20,7 +20,9 @@ def blocks(
     `rows` has each dataset's in turn, as many as its count. Datasets with nearly as many rows go
     together, the shorter repeating its last, so that there is no loop over datasets.
     """
-    starts, step = offsets_of(counts), 1 << np.maximum(np.frexp(counts)[1] - 4, 0)
+    starts = offsets_of(counts)
+    # Each count is rounded up to four binary digits, which adds less than an eighth to it.
+    step = 1 << np.maximum(np.frexp(counts)[1] - 4, 0)
     lengths = -(-counts // step) * step
     for length in np.unique(lengths[counts > 0]).tolist():
         alike = np.flatnonzero(lengths == length)
@@ -70,7 +72,10 @@ def influence(
     """
     rank, freedom = summaries["rank"][:, None], (summaries["rows"] - summaries["rank"])[:, None]
     # A row of leverage 1 is fitted exactly whatever its y, so its residual is only rounding.
-    rest = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
-    squared = residuals**2 * weights / (summaries["residual_sd"][:, None] ** 2 * rest)
-    without_row = np.where(freedom > 1, (freedom - squared) / (freedom - 1), np.nan)
-    return np.sign(residuals) * np.sqrt(squared / without_row), squared * leverage / (rest * rank)
+    one_less_leverage = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
+    variances = summaries["residual_sd"][:, None] ** 2 * one_less_leverage
+    standardized_squares = residuals**2 * weights / variances
+    # The residual variance of the fit without the row, over that of the fit with it.
+    variance_ratio = np.where(freedom > 1, (freedom - standardized_squares) / (freedom - 1), np.nan)
+    studentized = np.sign(residuals) * np.sqrt(standardized_squares / variance_ratio)
+    return studentized, standardized_squares * leverage / (one_less_leverage * rank)

@@ -68,7 +68,12 @@ def key_cells(key: str, spec: Spec) -> list[str]:
 
 
 def _order(
-    sort: str, keys: pl.Series, results: Records, presence: Floats, exact: Floats, spec: Spec
+    sort: str,
+    keys: pl.Series,
+    results: Records,
+    nan_unless_fitted: Floats,
+    exact: Floats,
+    spec: Spec,
 ) -> Integers:
     """By default, items that are not usable come first. Those with no such figure come last."""
     column, _, digits = sort.removeprefix("-").partition(".")
@@ -81,7 +86,7 @@ def _order(
     elif column == "coefficient" and place <= spec.columns:
         values = pl.Series(exact[:, place]).fill_nan(None)
     elif column in _SUMMARY_ORDERS:
-        values = pl.Series(results["summary"][column] * presence).fill_nan(None)
+        values = pl.Series(results["summary"][column] * nan_unless_fitted).fill_nan(None)
     else:
         values = pl.Series(results["summary"]["usable"].astype(int))
     ranked = values.to_frame("value").with_row_index()

@@ -67,7 +67,7 @@ def draw_loss(runs: list[Run], axes: Axes) -> None:
     finite = every[np.isfinite(every)] if np.isfinite(every).any() else np.zeros(1)
     low, high = math.floor(finite.min()), math.floor(finite.max()) + 1
     step = math.ceil((high - low) / 6)
-    ticks = {n * step: drawing.power_of_ten(n * step) for n in _steps(low, high, step)}
+    ticks = {power: drawing.power_of_ten(power) for power in _multiples_covering(low, high, step)}
     if np.isneginf(every).any():
         ticks[min(ticks) - step] = "0"
     lines = []
@@ -92,8 +92,8 @@ def _mark_steps(axes: Axes, last: float) -> None:
     drawing.mark_powers(axes.xaxis, 8 if drawing.is_wide(axes) else 4)
 
 
-def _steps(low: int, high: int, step: int) -> range:
-    return range(low // step, math.ceil(high / step) + 1)
+def _multiples_covering(low: int, high: int, step: int) -> range:
+    return range(low // step * step, high + step, step)
 
 
 def _powers_of_ten(run: Run, least: float | None) -> Floats:

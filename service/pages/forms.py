@@ -40,7 +40,13 @@ _HINTS = {
     "missing_values": "More spellings of a missing value. In a category they replace `NA`, so "
     f"give {EMPTY_TEXT} alone to make that a level.",
 }
-_CHARSET = Option("charset", frozenset({str}), False, True, "The text's encoding, if not UTF-8.")
+_CHARSET = Option(
+    "charset",
+    frozenset({str}),
+    is_list=False,
+    is_nullable=True,
+    description="The text's encoding, if not UTF-8.",
+)
 
 
 def _for_a_fit(entry: Option) -> Option:

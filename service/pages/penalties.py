@@ -15,7 +15,7 @@ _NAMED = 6  # how many coefficients get a colour and a name
 
 
 def panels(fit: ShownFit) -> list[drawing.Panel]:
-    """None unless a penalty was chosen among several."""
+    """Empty unless a penalty was chosen among several."""
     if not fit.spec.has_path:
         return []
     path = drawable(fit.model["path"][0, :, : history_width(fit.spec.columns)])

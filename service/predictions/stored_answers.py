@@ -8,7 +8,7 @@ import polars as pl
 
 from pente.stored.source import Selection, Span
 from service.predictions.table_answers import Answerer
-from service.predictions.table_rows import Rows, TableReader
+from service.predictions.table_rows import FROM_JSON, FROM_TEXT, Rows, TableReader
 
 # A row's answer, and the work on it, take about as much memory as this many of its values.
 _ANSWER_VALUES = 16
@@ -61,5 +61,5 @@ def _lacks_type(selection: Selection, place: int) -> bool:
     types = {span.segment.columns[place].dtype for span in spans}
     sources = {span.part.place_name for span in spans}
     # JSON's numbers are floats, unless a piece holds an ID that is too long for one.
-    may_hold_ids = "Index" in sources and types == {"Float64"} and place in selection.columns.text
-    return len(types) > 1 or "Line" in sources or (may_hold_ids and len(spans) > 1)
+    may_hold_ids = FROM_JSON in sources and types == {"Float64"} and place in selection.columns.text
+    return len(types) > 1 or FROM_TEXT in sources or (may_hold_ids and len(spans) > 1)

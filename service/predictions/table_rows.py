@@ -20,6 +20,8 @@ from pente.tables.table import Columns, Header, Reading, Table, as_text
 from service.predictions.fitted_keys import FittedKeys
 from service.predictions.row_errors import BAD_VALUE, FINE, MISSING_VALUE, UNKNOWN_LEVEL, Codes
 
+# A table's `place_name` also tells what it came from: JSON, or delimited text.
+FROM_JSON, FROM_TEXT = "Index", "Line"
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Null)
 
 
@@ -178,7 +180,7 @@ def _copy(place: int, reader: InputReader, is_untyped: bool) -> pl.Series:
     if place in table.columns.text:
         if is_text:
             return as_text(table.text_at(place)).alias(name)
-        is_json = table.place_name == "Index"  # whose whole numbers, even long IDs, become floats
+        is_json = table.place_name == FROM_JSON  # whose whole numbers, even long IDs, become floats
         if is_json and sent.dtype == pl.Float64 and (sent.abs() >= 2**53).any():
             text = as_text(table.text_at(place))
             whole = text.cast(pl.Int64, strict=False)

@@ -53,6 +53,8 @@ _CONSTANTS = {
     "STYLES": _STYLES,
     "TABLE_TYPES": TABLE_TYPES,
     "DOWNLOADS": {"csv": "CSV", "parquet": "Parquet", "jsonl": "JSON Lines"},
+    "USUAL_DIGITS": fits.USUAL_DIGITS,
+    "ALL_DIGITS": fits.ALL_DIGITS,
     "UNCHOSEN": forms.UNCHOSEN,
     "FILE_FIELDS": forms.FILE_FIELDS,
     "PREDICTION_FIELDS": forms.PREDICTION_FIELDS,

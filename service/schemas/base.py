@@ -12,7 +12,8 @@ from werkzeug.datastructures import MultiDict
 
 from pente.model.refusals import invalid, quoted
 
-MAX_TEXT = 1000
+MAX_TEXT = 1000  # characters
+_MAX_ITEMS = 1000
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -41,8 +42,8 @@ class BoundedList(fields.List):  # type: ignore[type-arg]
     """A list of options. Its length is checked first, as each item costs a microsecond."""
 
     def _deserialize(self, value: Any, *arguments: Any, **named: Any) -> Any:
-        if isinstance(value, list) and len(value) > MAX_TEXT:
-            raise ValidationError(f"Must hold at most {MAX_TEXT} items.")
+        if isinstance(value, list) and len(value) > _MAX_ITEMS:
+            raise ValidationError(f"Must hold at most {_MAX_ITEMS} items.")
         return super()._deserialize(value, *arguments, **named)
 
 

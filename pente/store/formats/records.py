@@ -2,6 +2,10 @@
 
 They are read by field name, so a figure that is newer than a run is null there. Format 1 had one
 fixed layout and no header. A job that it left half done has runs of both kinds, the bare one first.
+
+About half of a batch's figures are the same in every record, such as those of options that are not
+in use. So a long run is packed: its first record whole, a flag for each 8-byte word that varies, and
+then only those words of the other records.
 """
 
 import struct
@@ -16,8 +20,10 @@ from pente.model.jobs import Spec
 from pente.model.layout import Records
 from pente.store.formats import format_1_records
 
-# A mark that no record of format 1 starts with, the layout's length, and the number of records.
-_HEADER, _MARK = struct.Struct("<BII"), 0xFF
+# A mark that no record of format 1 starts with, the layout's length, and the number of records,
+# which is negative if they are packed.
+_HEADER, _MARK = struct.Struct("<BIi"), 0xFF
+_LEAST_PACKED = 16
 
 Dtype = np.dtype[Any]
 
@@ -25,8 +31,13 @@ Dtype = np.dtype[Any]
 def encode(records: Records) -> bytes:
     if not len(records):
         return b""
-    layout = _describe(records.dtype)
-    return b"".join([_HEADER.pack(_MARK, len(layout), len(records)), layout, records.tobytes()])
+    layout, count = _describe(records.dtype), len(records)
+    if count < _LEAST_PACKED:
+        return b"".join([_HEADER.pack(_MARK, len(layout), count), layout, records.tobytes()])
+    words = records.view(np.uint64).reshape(count, -1)
+    varies = np.bitwise_or.reduce(words) != np.bitwise_and.reduce(words)
+    packed: list[Any] = [words[0], varies, words[1:].compress(varies, axis=1)]
+    return b"".join([_HEADER.pack(_MARK, len(layout), -count), layout, *packed])
 
 
 def read_results(stored: bytes, spec: Spec) -> Records:
@@ -48,12 +59,27 @@ def _decode(
         run, offset = read_bare(stored, spec, _MARK)
         runs.append(run)
     while offset < len(stored):
-        _, length, count = _HEADER.unpack_from(stored, offset)
-        start = offset + _HEADER.size + length
-        runs.append(np.frombuffer(stored, _parse(stored[start - length : start]), count, start))
-        offset = start + runs[-1].nbytes
+        run, offset = _read_run(stored, offset)
+        runs.append(run)
     runs = [run if run.dtype == wanted else _converted(run, wanted) for run in runs]
     return runs[0] if len(runs) == 1 else np.frombuffer(b"".join(map(bytes, runs)), wanted)
+
+
+def _read_run(stored: bytes, offset: int) -> tuple[Records, int]:
+    """Also returns where it ends."""
+    _, length, count = _HEADER.unpack_from(stored, offset)
+    offset += _HEADER.size + length
+    whole = np.frombuffer(stored, _parse(stored[offset - length : offset]), max(count, 1), offset)
+    offset += whole.nbytes
+    if count > 0:
+        return whole, offset
+    count = -count
+    words = np.tile(whole.view(np.uint64), (count, 1))
+    varying = np.flatnonzero(np.frombuffer(stored, bool, words.shape[1], offset))
+    offset += words.shape[1]
+    rest = np.frombuffer(stored, np.uint64, (count - 1) * len(varying), offset)
+    words[1:, varying] = rest.reshape(count - 1, len(varying))
+    return words.reshape(-1).view(whole.dtype), offset + rest.nbytes
 
 
 def _converted(run: Records, wanted: Dtype) -> Records:

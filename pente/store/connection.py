@@ -47,6 +47,7 @@ _SCRIPT = (
     + "return operations[ARGV[1]](unpack(ARGV, 3))\n"
 )
 _DIGEST = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
+_LOAD = ("SCRIPT", "LOAD", _SCRIPT)
 
 
 def operation(name: str, *arguments: Any) -> Command:
@@ -103,8 +104,13 @@ class Connection:
         try:
             return self._exchange(batches())
         except NoScriptError:
-            self._exchange([[("SCRIPT", "LOAD", _SCRIPT)]])
+            self._exchange([[_LOAD]])
         return self._exchange(batches())
+
+    def transact(self, *commands: Command) -> list[Any]:
+        """Run all of the commands or none. The script comes too, so that it cannot be missing."""
+        replies = self.run(("MULTI",), _LOAD, *commands, ("EXEC",))[-1]
+        return list(replies[1:])
 
     def call(self, name: str, *arguments: Any) -> Any:
         return self.run(operation(name, *arguments))[0]
@@ -122,6 +128,7 @@ class Connection:
         finally:
             self._pool.release(connection)
         # A transaction returns its commands' errors instead of raising them.
-        if isinstance(replies[-1], list) and replies[-1] and isinstance(replies[-1][-1], Exception):
-            raise replies[-1][-1]
+        for reply in replies[-1] if isinstance(replies[-1], list) else ():
+            if isinstance(reply, Exception):
+                raise reply
         return replies

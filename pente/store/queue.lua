@@ -20,7 +20,7 @@ local function end_chunk(job, chunk)
 end
 
 local function append(id, field, bytes)
-  if bytes ~= '' then
+  if bytes and bytes ~= '' then
     local earlier = call('HGET', data_key(id), field)
     call('HSET', data_key(id), field, earlier and earlier .. bytes or bytes)
   end
@@ -134,11 +134,17 @@ function operations.renew(id, chunk, token, used_ms, progress, fraction, lease_m
   return spare_slots()
 end
 
--- Returns the job's status, or nil if the token no longer holds the chunk.
-function operations.commit(id, chunk, token, used_ms, progress, fraction, results, models, history,
-    checkpoint, counts, restarted)
+-- Returns the job's status, or nil if the token no longer holds the chunk. A chunk's first results
+-- and models may instead have been written just before, in the same transaction, unless it had some.
+function operations.commit(id, chunk, token, used_ms, progress, fraction, history, checkpoint,
+    counts, restarted, results, models)
   local job = find_held(id, chunk, token)
-  if not job then return nil end
+  if not job then
+    if not results and call('HEXISTS', data_key(id), 'done:' .. chunk) == 0 then
+      call('HDEL', data_key(id), 'results:' .. chunk, 'models:' .. chunk)
+    end
+    return nil
+  end
   if restarted == '1' then call('HDEL', data_key(id), 'history') end
   append(id, 'results:' .. chunk, results)
   append(id, 'models:' .. chunk, models)

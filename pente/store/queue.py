@@ -2,6 +2,7 @@
 
 import secrets
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -15,13 +16,15 @@ from pente.model.layout import Records
 from pente.model.records import FITTED, STOP_REASONS, Slice
 from pente.store import wakeups
 from pente.store.claims import Claim, Claimed, Preparation, Shard, read_claim
-from pente.store.connection import Command, Connection, operation
+from pente.store.connection import Command, Connection, data_key, operation
 from pente.store.formats.jobs import read_job
 from pente.store.formats.records import encode
 from pente.store.storage.files import Storage
 
 # A task that stays asks again this often: well within the time for which the store expects it.
 _BLOCK_SECONDS = 0.25
+# Lua copies and hashes each byte of a script's arguments, which costs more than storing it.
+_MOST_BYTES_THROUGH_LUA = 2**16
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +41,12 @@ class Queue:
         With `max_checkpoint`, take only a chunk whose checkpoint has no more bytes than that.
         A `task` that finds nothing but `stays` will soon ask again, so none is woken in its place.
         """
-        return self._claim_after((), task, stays, max_checkpoint)[1]
+        return self._claim_after((), task, stays, max_checkpoint)
 
     def await_claim(self, task: str) -> Claimed | None:
         """Claim as soon as work is announced, or after a moment anyway, for a task that stays."""
         block = ("BRPOP", "pente:bell", min(_BLOCK_SECONDS, self.lease_seconds / 4))
-        return self._claim_after((block,), task, True)[1]
+        return self._claim_after((block,), task, True)
 
     def leave(self, task: str) -> None:
         """Say that a task will claim no more, and wake others for the work that is ready."""
@@ -71,15 +74,20 @@ class Queue:
         Returns the job's status (None if the claim no longer held) and the next claim. Repeating
         a commit changes nothing.
         """
-        command = operation(
-            "commit", *_report(claim, done.progress, seconds), encode(done.results),
-            encode(done.models), done.history.tobytes(), done.checkpoint,
-            orjson.dumps(_tally(done.results)), int(done.restarted),
+        results, models, token = encode(done.results), encode(done.models), secrets.token_hex(8)
+        commit = operation(
+            "commit", *_report(claim, done.progress, seconds), done.history.tobytes(),
+            done.checkpoint, orjson.dumps(_tally(done.results)), int(done.restarted),
         )  # fmt: skip
-        if go_on:
-            [status], following = self._claim_after((command,), task, True)
-        else:
-            [status], following = self.connection.run(command), None
+        then, replies = [self._claiming(token, task, stays=True)] * go_on, None
+        if not claim.done and len(results) + len(models) > _MOST_BYTES_THROUGH_LUA:
+            key, fields = data_key(claim.job_id), {"results": results, "models": models}
+            writes = [("HSETNX", key, f"{n}:{claim.chunk}", value) for n, value in fields.items()]
+            # A full Redis takes nothing but the script, and an ACL may not allow these writes.
+            with suppress(redis.ResponseError):
+                replies = self.connection.transact(*writes, commit, *then)[len(writes) :]
+        status, *claimed = replies or self.connection.run((*commit, results, models), *then)
+        following = read_claim(claimed[0], token, None) if any(claimed) else None
         return status.decode() if status else None, following
 
     def deliver(
@@ -89,7 +97,7 @@ class Queue:
         where = (shard.job_id, shard.chunk, shard.offer)
         command = operation("deliver", *where, 1000 * seconds, *chain.from_iterable(sums.items()))
         if go_on:
-            return self._claim_after((command,), task, True, last=shard)[1]
+            return self._claim_after((command,), task, True, last=shard)
         self.connection.run(command)
         return None
 
@@ -100,13 +108,23 @@ class Queue:
         stays: bool,
         max_checkpoint: int | None = None,
         last: Shard | None = None,
-    ) -> tuple[list[Any], Claimed | None]:
-        token, lease_ms = secrets.token_hex(8), int(1000 * self.lease_seconds)
+    ) -> Claimed | None:
+        token = secrets.token_hex(8)
+        claiming = self._claiming(token, task, stays, max_checkpoint, last)
+        claimed = self.connection.run(*commands, claiming)[-1]
+        return read_claim(claimed, token, last) if claimed else None
+
+    def _claiming(
+        self,
+        token: str,
+        task: str,
+        stays: bool,
+        max_checkpoint: int | None = None,
+        last: Shard | None = None,
+    ) -> Command:
         limit, known = "" if max_checkpoint is None else max_checkpoint, last.offer if last else ""
-        *replies, claimed = self.connection.run(
-            *commands, operation("claim", token, lease_ms, task, int(stays), limit, known)
-        )
-        return replies, read_claim(claimed, token, last) if claimed else None
+        lease_ms = int(1000 * self.lease_seconds)
+        return operation("claim", token, lease_ms, task, int(stays), limit, known)
 
     def is_full(self) -> bool:
         """Whether Redis is over its `maxmemory`, where it takes no message for Celery."""

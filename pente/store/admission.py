@@ -136,7 +136,7 @@ def submit(applicant: Applicant, spec: Spec, datasets: Datasets) -> Job:
         is_digested = applicant.request is not None
         fingerprint = (
             fingerprints.of_request(applicant.request) if is_digested
-            else fingerprints.take(spec, datasets)
+            else fingerprints.take(spec, datasets, storage)
         )  # fmt: skip
 
     def send(rows: Datasets, slots: int | None) -> list[Any]:

@@ -17,16 +17,20 @@ from pente.model.jobs import Spec
 from pente.options import Options
 from pente.store.contents import Contents
 from pente.store.formats import format_1
+from pente.store.storage.files import Storage
 from pente.store.storage.rows import Rows
 
 _DEFAULTS = asdict(Options())
 
 
-def take(spec: Spec, datasets: Datasets) -> bytes:
+def take(spec: Spec, datasets: Datasets, storage: Storage) -> bytes:
     """A digest of the data, and the options that the caller chose. The stored spec has the rest."""
     codes = [(number, error["code"]) for number, error in datasets.errors.items()]
     # A checksum of each column catches a caller's own mistake. A hash would cost more than a fit.
-    checksums = [zlib.crc32(np.ascontiguousarray(column).data) for column in datasets.columns]
+    checksums = [0] * spec.inputs
+    for columns in Rows(storage, datasets.runs).by_run() if datasets.runs else [datasets.columns]:
+        pairs = zip(columns, checksums, strict=False)
+        checksums = [zlib.crc32(np.ascontiguousarray(more).data, crc) for more, crc in pairs]
     digest = hashlib.sha256(orjson.dumps([datasets.keys, codes, checksums]))
     for array in (datasets.offsets, datasets.rows_dropped):
         digest.update(np.ascontiguousarray(array).data)
@@ -41,7 +45,7 @@ def _chosen(spec: Spec) -> list[str]:
 
 
 def of_request(digest: str | None) -> bytes:
-    """For rows that are in storage, what was sent stands for them and for the options."""
+    """For a stored dataset, what was sent stands for them and for the options."""
     return orjson.dumps({"request": digest})
 
 

@@ -20,7 +20,7 @@ from pente.tables.counting import count_bytes
 from service import context, long_bodies
 from service.callers import Stalled
 from service.context import shared
-from service.intake.retries import Checksum, idempotency_key
+from service.intake.retries import Checksum
 
 _SMALL_BYTES = 2**18  # a body this small costs too little to ration
 _PIECE_BYTES = 2**20
@@ -31,7 +31,7 @@ _MOST_EXPANSION = 100  # of a gzipped dataset, once it is longer than a request 
 @dataclass(frozen=True, slots=True)
 class Spooled:
     file: IO[bytes]  # in memory or, if it is long, on disk
-    checksum: Checksum  # taken only under an idempotency key
+    checksum: Checksum  # if it was asked for
 
 
 @contextmanager
@@ -60,16 +60,18 @@ def received() -> Iterator[bytes]:
 
 
 @contextmanager
-def spooled(limit: str, *, may_use_disk: bool = True) -> Iterator[Spooled]:
+def spooled(
+    limit: str, *, may_use_disk: bool = True, with_checksum: bool = False
+) -> Iterator[Spooled]:
     """As `received`, in bounded memory. `limit` names the setting that bounds its size."""
-    storage, checksum, may_be_retried = context.storage(), Checksum(), idempotency_key() is not None
+    storage, checksum = context.storage(), Checksum()
     most, expected = storage.settings.memory_body_bytes, request.content_length or 0
     most = most if may_use_disk else getattr(storage.settings, limit)
     with _arriving(limit) as pieces, ExitStack() as stack:
         memory, room = long_bodies.buffer_for(expected if expected <= most else 0), None
         file: IO[bytes] = memory
         for piece in pieces:
-            checksum = checksum.extended(piece) if may_be_retried else checksum
+            checksum = checksum.extended(piece) if with_checksum else checksum
             if room is None and max(memory.tell() + len(piece), expected) > most:
                 room, file = storage.scratch_room(), stack.enter_context(storage.scratch_file())
                 room.take(expected)

@@ -18,7 +18,7 @@ from pente.stored.source import Source
 from pente.tables import files
 from pente.tables.table import Columns, Header, Reading, Table
 from service import context
-from service.intake import bodies, from_stored, from_table, retries
+from service.intake import bodies, from_stored, from_table
 from service.intake.specs import check_request, draft_spec
 
 
@@ -36,7 +36,7 @@ def submit(query: dict[str, Any], kind: str, key: str | None) -> Job:
         if not (settings.storage_url and files.is_long(sent.file, request.mimetype, reading)):
             table = files.read(sent.file, *form, reading)
             return catalog.submit(*from_table.prepare(table, reading, query, kind), key)
-        applicant = catalog.applicant(key, retries.digest(query, sent.checksum))
+        applicant = catalog.applicant(key, None)
         pieces = partial(files.pieces, sent.file, *form)
         spec_of = partial(draft_spec, settings, kind, query)
         try:

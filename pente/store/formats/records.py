@@ -4,8 +4,8 @@ They are read by field name, so a figure that is newer than a run is null there.
 fixed layout and no header. A job that it left half done has runs of both kinds, the bare one first.
 
 About half of a batch's figures are the same in every record, such as those of options that are not
-in use. So a long run is packed: its first record whole, a flag for each 8-byte word that varies, and
-then only those words of the other records.
+in use. So a long run is packed: its first record whole, a flag for each 8-byte word that varies,
+and then only those words of the other records.
 """
 
 import struct

@@ -99,17 +99,21 @@ class Rows:
                 target[low - start : high - start] = column[low - first : high - first]
         return block
 
+    def by_run(self) -> Iterator[Floats | list[Floats]]:
+        """Each run's inputs."""
+        return map(self._columns, range(len(self.runs)))
+
     def at(self, rows: Integers) -> Floats:
         """The inputs of these rows, which are in order."""
-        pieces = [[column[some] for column in self._columns(n)] for n, some in self._by_run(rows)]
+        pieces = [[column[some] for column in self._columns(n)] for n, some in self._split(rows)]
         return np.concatenate(pieces, axis=1) if pieces else self.between(0, 0)
 
     def places(self, rows: Integers) -> Integers:
         """Where these rows, which are in order, stood in their source."""
-        found = [read_places(self._storage, self.runs[n], some) for n, some in self._by_run(rows)]
+        found = [read_places(self._storage, self.runs[n], some) for n, some in self._split(rows)]
         return np.concatenate(found)
 
-    def _by_run(self, rows: Integers) -> Iterator[tuple[int, Integers]]:
+    def _split(self, rows: Integers) -> Iterator[tuple[int, Integers]]:
         bounds = rows.searchsorted(self._edges)
         for number in np.flatnonzero(np.diff(bounds)).tolist():
             yield number, rows[bounds[number] : bounds[number + 1]] - self._edges[number]

@@ -3,12 +3,18 @@
 import ctypes
 import io
 import mmap
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from gunicorn.http.body import Body, LengthReader
 
 _LONG_BYTES = 2**16
 _HUGE_PAGE = 2**21
+_MOST_KEPT_BYTES = 2**26
+
+_kept: deque[io.BytesIO] = deque(maxlen=1)
 
 
 class _DirectBody(Body):  # type: ignore[misc]
@@ -33,7 +39,28 @@ def read_directly(request: Any) -> None:
         request.body = _DirectBody(request.body.reader)
 
 
-def buffer_for(size: int) -> io.BytesIO:
+@contextmanager
+def buffer_for(size: int) -> Iterator[io.BytesIO]:
+    """Room for a body, which is to be truncated once it is written.
+
+    The last long body's is used again. Fresh pages cost more than the bytes take to arrive.
+    """
+    if not _HUGE_PAGE < size <= _MOST_KEPT_BYTES:
+        yield _fresh_buffer(size)
+        return
+    try:
+        buffer = _kept.pop()
+    except IndexError:
+        buffer = _fresh_buffer(size)
+    try:
+        yield buffer
+    finally:
+        if not buffer.closed:
+            buffer.seek(0)
+            _kept.append(buffer)
+
+
+def _fresh_buffer(size: int) -> io.BytesIO:
     """Room that takes memory only as it is written, and then in huge pages where Linux has them."""
     buffer = io.BytesIO(bytes(size))
     if size > 2 * _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):

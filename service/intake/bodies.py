@@ -68,8 +68,9 @@ def spooled(
     most, expected = storage.settings.memory_body_bytes, request.content_length or 0
     most = most if may_use_disk else getattr(storage.settings, limit)
     with _arriving(limit) as pieces, ExitStack() as stack:
-        memory, room = long_bodies.buffer_for(expected if expected <= most else 0), None
+        memory = stack.enter_context(long_bodies.buffer_for(expected if expected <= most else 0))
         file: IO[bytes] = memory
+        room = None
         for piece in pieces:
             checksum = checksum.extended(piece) if with_checksum else checksum
             if room is None and max(memory.tell() + len(piece), expected) > most:

@@ -21,6 +21,17 @@ _END = "\0end"
 
 def _scan(body: bytes, found: Layout, types: Types, **options: Any) -> pl.LazyFrame:
     """Every column, and those past the last, where nothing should be. By default as text."""
+    lenient = {
+        "truncate_ragged_lines": True,
+        "extra_columns": "ignore",
+        "missing_columns": "insert",
+    }
+    return _scan_exactly(body, found, types, found.width, **lenient, **options)
+
+
+def _scan_exactly(
+    body: bytes, found: Layout, types: Types, width: int, **options: Any
+) -> pl.LazyFrame:
     # Polars would take a text that starts like `x^2` for zlib data.
     guard = b"\n" * (body[:1] == b"x" and body[1:2] in b"^\x01\xda")
     return pl.scan_csv(
@@ -28,10 +39,7 @@ def _scan(body: bytes, found: Layout, types: Types, **options: Any) -> pl.LazyFr
         has_header=False,
         separator=found.delimiter,
         skip_lines=found.lines_above + len(guard),
-        schema={str(place): types.get(place, pl.String) for place in range(found.width)},
-        truncate_ragged_lines=True,
-        extra_columns="ignore",
-        missing_columns="insert",
+        schema={str(place): types.get(place, pl.String) for place in range(width)},
         raise_if_empty=False,
         **options,
     )
@@ -41,6 +49,12 @@ def columns(body: bytes, found: Layout, types: Types, **options: Any) -> pl.Data
     """These columns, the one past the last, and each row's number as `row`."""
     wanted = map(str, sorted({*types, len(found.names)}))
     return _scan(body, found, types, **options).select(wanted).collect().with_row_index("row")
+
+
+def tidy_columns(body: bytes, found: Layout, types: Types, **options: Any) -> pl.DataFrame:
+    """All the named columns, and `row`. Polars raises an error if a row has a cell too many."""
+    whole = _scan_exactly(body, found, types, len(found.names), **options).collect()
+    return whole.with_row_index("row")
 
 
 def every_cell(body: bytes, found: Layout, settings: Settings) -> pl.LazyFrame:

@@ -5,10 +5,10 @@ from typing import Any
 import polars as pl
 
 from pente.model.refusals import invalid, quoted
-from pente.model.stored import Part
+from pente.model.stored import Column, Part, Segment
 from pente.tables import cells, dates, spellings, strftime
-from pente.tables.table import Columns, Header, Reading, is_bulky
-from pente.tables.views import first_cells
+from pente.tables.table import Columns, Header, Reading, Table
+from pente.tables.views import TELLING_CELLS, first_cells
 
 
 def choose_all(expected: list[str] | None, header: Header, *, is_typed: bool) -> Columns:
@@ -44,19 +44,34 @@ def _matched(expected: list[str], header: Header) -> list[int]:
     return places
 
 
-def describe(values: pl.Series, reading: Reading) -> tuple[str | None, int]:
+def described(
+    table: Table, segment: Segment, reading: Reading, above: list[Column]
+) -> list[Column]:
+    """What each column is like, with the rows `above` if there are any."""
+    places, sent, found = table.columns.in_order, table.by_place(), []
+    above = above or [Column(table.columns.names[place], None, 0) for place in places]
+    for place, stretch, column in zip(places, segment.columns, above, strict=True):
+        has_no_gaps = stretch.total is not None and not reading.missing_values
+        if not (has_no_gaps and column.type):
+            telling = sent[place].head(TELLING_CELLS) if has_no_gaps else sent[place]
+            kind, missing = _describe(telling, reading)
+            column = Column(column.name, column.type or kind, column.missing + missing)
+        found.append(column)
+    return found
+
+
+def _describe(values: pl.Series, reading: Reading) -> tuple[str | None, int]:
     """What type some of a column's cells are, if any is filled, and how many are missing."""
     if values.dtype != pl.String:
         if values.dtype.is_numeric():
             values = cells.without_marked_gaps(values.cast(pl.Float64), reading).fill_nan(None)
         return _type_of(first_cells([values]), reading), values.null_count()
-    if is_bulky(values):
-        distinct, counts = values.alias("cell").value_counts()
-        text = cells.trimmed(distinct, reading)
-        missing = int(counts.filter(text.is_null()).sum())
-    else:
-        text = cells.trimmed(values, reading)
-        missing = text.null_count()
+    distinct = cells.distinct_if_cheaper(values)
+    text = cells.trimmed(distinct, reading)
+    missing = text.null_count()
+    if distinct is not values:
+        gaps = distinct.filter(text.is_null())
+        missing = values.null_count() + (int(values.is_in(gaps.implode()).sum()) if missing else 0)
     return _type_of_text(first_cells([text]), reading), missing
 
 

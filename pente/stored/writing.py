@@ -1,6 +1,6 @@
 """Write an upload's tables as one part: a segment for each table, all in one file."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from pente.store.storage.files import Draft
 from pente.stored import columns, encoding
 from pente.tables import cells, numbers, totals
 from pente.tables.table import Reading, Table
-from pente.tables.views import TELLING_CELLS
 
 CELL_OPTIONS = ("decimal", "thousands", "date_format", "missing_values")
 
@@ -23,29 +22,40 @@ CELL_OPTIONS = ("decimal", "thousands", "date_format", "missing_values")
 def write(
     draft: Draft, tables: Iterable[Table], reading: Reading, unreadable: dict[int, str]
 ) -> NewPart:
+    """A dataset's part, with what its columns are like."""
+    described: list[Column] = []
+
+    def describe(table: Table, segment: Segment) -> None:
+        described[:] = columns.described(table, segment, reading, described)
+
+    return NewPart(write_part(draft, tables, reading, unreadable, describe), described, draft.size)
+
+
+def write_part(
+    draft: Draft,
+    tables: Iterable[Table],
+    reading: Reading,
+    unreadable: dict[int, str],
+    on_segment: Callable[[Table, Segment], None] = lambda _table, _segment: None,
+) -> Part:
     """The draft is synced afterwards. `unreadable` fills as the tables are read."""
     segments: list[Segment] = []
-    described: list[Column] = []
     for table in tables:
         if table.values.is_empty():
             continue
-        chosen = table.columns
-        places = list(dict.fromkeys((*chosen.numeric, *chosen.text)))
         if not segments:
-            described = [Column(chosen.names[place], None, 0) for place in places]
-            place_name, assume_point = table.place_name, table.assume_point
-            clues = numbers.telling(table.clues) if table.clues else []
-        segment, found = _write_segment(draft, table, places, reading, described)
-        segments.append(segment)
-        described = found
+            places, place_name = table.columns.in_order, table.place_name
+            assume_point, clues = table.assume_point, table.clues
+        segments.append(_write_segment(draft, table))
         check_limit(reading.settings, "max_dataset_bytes", draft.size, "bytes in the dataset")
         draft.end_batch()
+        on_segment(table, segments[-1])
     if not segments:
         raise invalid("/y", "The table has no rows below its header.")
+    telling = numbers.telling(clues) if clues else []
     draft.sync()
     faults = {places.index(place): detail for place, detail in unreadable.items()}
-    part = Part(draft.name, segments, place_name, _options(reading), clues, assume_point, faults)
-    return NewPart(part, described, draft.size)
+    return Part(draft.name, segments, place_name, _options(reading), telling, assume_point, faults)
 
 
 def _options(reading: Reading) -> dict[str, Any]:
@@ -53,32 +63,28 @@ def _options(reading: Reading) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _write_segment(
-    draft: Draft, table: Table, places: list[int], reading: Reading, above: list[Column]
-) -> tuple[Segment, list[Column]]:
-    """Also returns what each column is like, with the rows `above`."""
-    spelt = dict(zip(table.columns.text, table.keys, strict=True))
-    sent = spelt | dict(zip(table.columns.numeric, table.values, strict=True))
+def _write_segment(draft: Draft, table: Table) -> Segment:
+    spelt, sent = dict(zip(table.columns.text, table.keys, strict=True)), table.by_place()
     # The numbers come first and together, so that a worker can read them in place.
     floats = {place: _as_floats(sent[place]) for place in table.columns.numeric}
     starts = {place: draft.add(*found)[0] for place, found in floats.items() if found}
-    stretches, described = [], []
-    for place, column in zip(places, above, strict=True):
+    stretches = []
+    for place in table.columns.in_order:
         values, text, summary = sent[place], spelt.get(place), _summary(floats.get(place))
         is_float = values.dtype == pl.Float64 and place in starts
         is_said = is_float and (bool(summary) or not values.is_nan().any())
-        is_spelt = text is None or (text.dtype == values.dtype and text.equals(values))
+        is_spelt = (
+            text is None
+            or place not in floats
+            or (text.dtype == values.dtype and text.equals(values))
+        )
         extents = _add(draft, None if is_said else values), _add(draft, None if is_spelt else text)
         stretches.append(Stretch(str(values.dtype), starts.get(place), *extents, *summary))
-        has_no_gaps = summary and not reading.missing_values
-        if not (has_no_gaps and column.type):
-            telling = values.head(TELLING_CELLS) if has_no_gaps else values
-            kind, missing = columns.describe(telling, reading)
-            column = Column(column.name, column.type or kind, column.missing + missing)
-        described.append(column)
-    where = table.places(np.arange(table.values.height))
-    steps = rows.add_places(draft, where)
-    return Segment(len(where), stretches, int(where[0]), int(where[-1]), steps), described
+    height, steps = table.values.height, None
+    first, last = table.places(np.array([0, height - 1])).tolist()
+    if last - first != height - 1:
+        steps = rows.add_places(draft, table.places(np.arange(height)))
+    return Segment(height, stretches, first, last, steps)
 
 
 def _add(draft: Draft, column: pl.Series | None) -> Extent | None:

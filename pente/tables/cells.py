@@ -110,7 +110,7 @@ def _repeats_much(cells: pl.Series) -> bool:
     return 2 * cells.sample(_PROBED_CELLS, seed=0).n_unique() < _PROBED_CELLS
 
 
-def _distinct_if_cheaper(cells: pl.Series) -> pl.Series:
+def distinct_if_cheaper(cells: pl.Series) -> pl.Series:
     if _repeats_much(cells) or is_bulky(cells):
         return cells.drop_nulls().unique(maintain_order=True)
     return cells
@@ -124,7 +124,7 @@ def trimmed(cells: pl.Series, reading: Reading) -> pl.Series:
 
 
 def _from_text(view: View, column: _Column) -> tuple[View, Kind]:
-    distinct = view.map(_distinct_if_cheaper)
+    distinct = view.map(distinct_if_cheaper)
     text = distinct.map(partial(trimmed, reading=column.reading))
     values, kind = _parse(text, column)
     is_bad = values.cells.is_null() & text.cells.is_not_null()

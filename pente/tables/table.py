@@ -66,6 +66,11 @@ class Columns:
     def used(self) -> list[int]:
         return sorted({*self.numeric, *self.text})
 
+    @property
+    def in_order(self) -> list[int]:
+        """Those in use, as they are stored."""
+        return list(dict.fromkeys((*self.numeric, *self.text)))
+
     def parameter(self, place: int) -> str:
         return self.parameters[place]
 
@@ -92,6 +97,11 @@ class Table:
     def locate(self, row: int) -> str:
         """Where a row stands in the file, in words."""
         return f"{self.place_name} {self.places(np.array([row]))[0]}"
+
+    def by_place(self) -> dict[int, pl.Series]:
+        """Each column in use: its values, or its text if only that is wanted."""
+        spelt = dict(zip(self.columns.text, self.keys, strict=True))
+        return spelt | dict(zip(self.columns.numeric, self.values, strict=True))
 
     def values_at(self, place: int) -> pl.Series:
         return self.values.to_series(self.columns.numeric.index(place))

@@ -56,11 +56,11 @@ def _through_storage(
     first = next(tables)  # a long table has rows
     draft = spec_of(first.columns)
     with applicant.storage.draft() as file:
-        new = writing.write(file, chain([first], tables), reading, {})
-        if _lacks_spellings(new.part):
+        part = writing.write_part(file, chain([first], tables), reading, {})
+        if _lacks_spellings(part):
             raise _SpellingsNeeded
-        names = [column.name for column in new.columns]
-        chosen = preparing.select(Source(applicant.storage, names, [new.part]), draft)
+        names = [first.columns.names[place] for place in first.columns.in_order]
+        chosen = preparing.select(Source(applicant.storage, names, [part]), draft)
         if prepared := in_place.prepare(chosen, draft):
             return admission.submit(applicant, *prepared)
         return from_stored.submit_converted(applicant, chosen, draft)

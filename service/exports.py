@@ -32,7 +32,7 @@ def tables(chunks: Iterable[Items], spec: Spec) -> Iterator[pl.DataFrame]:
 
 def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
     def joined(field: str, dtype: Any) -> np.ndarray[Any, Any]:
-        stored = b"".join(getattr(items, field).tobytes() for items in chunks)
+        stored = b"".join(getattr(items, field).view(np.uint8) for items in chunks)
         return np.frombuffer(stored, dtype)
 
     results, statuses = joined("results", spec.result_dtype), joined("statuses", np.int64)
@@ -53,9 +53,9 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
         **by_feature("exact_coef_", "exact"),
         "intercept_se": estimates["standard_error"][:, -1],
         **by_feature("se_", "standard_error"),
-        "stop_reason": pl.Series(STOP_REASONS).gather(figures["stop_reason"]),
+        "stop_reason": pl.Series(STOP_REASONS)[figures["stop_reason"].astype(np.uint32)],
         "agrees": figures["agrees"],
-        "warnings": spellings.gather(mix_of_item),
+        "warnings": spellings[mix_of_item],
         **{f.name: figures[f.name] for f in _SCALARS if _is_asked(f, spec.options)},
         "undetermined": _listed(documents.undetermined_names(results, spec)),
         **{
@@ -68,7 +68,7 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
     errors = [error and error["detail"] for items in chunks for error in items.errors]
     lacking = np.flatnonzero(statuses != SUCCEEDED)
     columns = [
-        pl.Series("status", FINAL_STATUSES).gather(statuses),
+        pl.Series("status", FINAL_STATUSES)[statuses],
         pl.Series("error", errors, pl.String),
         pl.Series("usable", figures["usable"]),
         *(_column(name, values, lacking) for name, values in outcome.items()),

@@ -12,23 +12,29 @@ _SHORTEST_RUNS = 4  # on average, for counting them to be worth while
 
 
 def _run_starts(cells: pl.Series) -> Integers:
-    changes = cells.ne_missing(cells.shift()).scatter(0, True)
-    return changes.arg_true().to_numpy().astype(np.int64)
+    cells = cells.rechunk()
+    return np.append(0, np.flatnonzero(cells[1:].ne_missing(cells[:-1]).to_numpy()) + 1)
 
 
 def encode(cells: pl.Series) -> memoryview:
-    frame = cells.to_frame("cell")
+    stored = io.BytesIO()
     if not cells.dtype.is_float():  # whose 0 and -0 are equal, and spelt differently
         starts = _run_starts(cells)
         if _SHORTEST_RUNS * len(starts) <= len(cells):
-            frame = frame[starts].with_columns(rows=np.diff(starts, append=len(cells)))
-    stored = io.BytesIO()
-    frame.write_ipc(stored, compression="lz4")
+            runs = pl.DataFrame({"cell": cells[starts], "rows": np.diff(starts, append=len(cells))})
+            runs.write_ipc_stream(stored, compression="lz4")
+            return memoryview(stored.getvalue())
+    cells.to_frame("cell").write_ipc(stored, compression="lz4")
     return memoryview(stored.getvalue())
 
 
+def _read(stored: memoryview) -> pl.DataFrame:
+    """Arrow's file format is read in parallel. Its stream format takes less time to open."""
+    return (pl.read_ipc if stored[:6] == b"ARROW1" else pl.read_ipc_stream)(bytes(stored))
+
+
 def decode(stored: memoryview) -> pl.Series:
-    frame = pl.read_ipc(bytes(stored))
+    frame = _read(stored)
     if "rows" not in frame:
         return frame["cell"]
     numbers = np.arange(frame.height, dtype=np.uint32)
@@ -37,8 +43,8 @@ def decode(stored: memoryview) -> pl.Series:
 
 def decode_runs(stored: memoryview) -> tuple[pl.Series, Integers]:
     """Each run's cell, and the row at which it starts."""
-    frame = pl.read_ipc(bytes(stored))
+    frame = _read(stored)
     if "rows" in frame:
         return frame["cell"], offsets_of(frame["rows"].to_numpy())[:-1]
     starts = _run_starts(frame["cell"])
-    return frame["cell"].gather(starts), starts
+    return frame["cell"][starts], starts

@@ -107,5 +107,8 @@ def _key_runs(chosen: Selection, span: Span) -> tuple[pl.DataFrame, Integers] | 
         return None
     runs = list(map(encoding.decode_runs, chosen.source.storage.read(span.part.file, extents)))
     starts = reduce(np.union1d, (own for _, own in runs))
-    cells = (as_text(cells).gather(own.searchsorted(starts, "right") - 1) for cells, own in runs)
+    cells = (
+        as_text(cells if len(runs) == 1 else cells[own.searchsorted(starts, "right") - 1])
+        for cells, own in runs
+    )
     return side_by_side(cells), starts

@@ -78,9 +78,9 @@ class Rows:
         """
         number = bisect_right(self._edges, start + row) - 1
         first, following = self._edges[number : number + 2]
-        is_long = end - start > most and following - first > _LONG_RUN_ROWS
+        is_long = following - first > _LONG_RUN_ROWS
         if (following >= end or is_long) and _lies_together(self.runs[number]):
-            tile_end = min(start + (row // TILE + 1) * TILE, end)
+            tile_end = min(start + row + TILE, end)
             if tile_end <= following:
                 return np.asarray(self._columns(number)), first - start
             return self.between(start + row, tile_end), row

@@ -98,8 +98,13 @@ class Settings:
         return max(self.memory_values // 8, 1)
 
     @property
+    def piece_bytes(self) -> int:
+        """How much of a text table is read at a time, if it is over twice as long."""
+        return 4 * self.piece_values
+
+    @property
     def memory_body_bytes(self) -> int:
-        """A longer file is spooled to disk, and read in pieces."""
+        """A longer file is spooled to disk."""
         return 4 * self.memory_values
 
     def require_redis(self) -> None:

@@ -25,7 +25,7 @@ def is_long(file: IO[bytes], media_type: str, reading: Reading) -> bool:
     """Whether the table is better read in `pieces`."""
     if media_type == PARQUET:
         return parquet.has_more_values(file, reading, reading.settings.memory_values)
-    return media_type != XLSX and file.seek(0, io.SEEK_END) > reading.settings.memory_body_bytes
+    return media_type != XLSX and file.seek(0, io.SEEK_END) > 2 * reading.settings.piece_bytes
 
 
 def pieces(

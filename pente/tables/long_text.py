@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from itertools import accumulate, chain
 from typing import IO
@@ -13,6 +13,7 @@ from pente.model.refusals import check_limit
 from pente.tables import cells, delimited, extent, layout, numbers
 from pente.tables.counting import count_bytes
 from pente.tables.layout import Layout
+from pente.tables.lookahead import one_ahead
 from pente.tables.table import Reading, Table, choose_columns, side_by_side
 from pente.tables.views import first_cells
 
@@ -22,7 +23,11 @@ _DIGIT = re.compile(rb"\d")
 
 
 def pieces(file: IO[bytes], charset: str, reading: Reading) -> Iterator[Table]:
-    size = max(8 * reading.settings.piece_values, _LEAST_PIECE_BYTES)
+    return one_ahead(_tables(file, charset, reading))
+
+
+def _tables(file: IO[bytes], charset: str, reading: Reading) -> Generator[Table, None, None]:
+    size = max(reading.settings.piece_bytes, _LEAST_PIECE_BYTES)
     chunks, body, skipped = _as_utf8(file, charset, size), b"", 0
     # The first piece has the whole head. Lines that are to be skipped need not be kept.
     for chunk in chunks:
@@ -34,7 +39,7 @@ def pieces(file: IO[bytes], charset: str, reading: Reading) -> Iterator[Table]:
     found = delimited.find_layout(body, replace(reading, skip_rows=0))
     found, rows = replace(found, lines_before=skipped), 0
     columns = choose_columns(found.names, reading)
-    for text, is_last in _cut(body, chunks, found, reading):
+    for text, line_ends, is_last in one_ahead(_cut(body, chunks, found, reading)):
         left = (
             reading
             if reading.max_rows is None
@@ -46,7 +51,7 @@ def pieces(file: IO[bytes], charset: str, reading: Reading) -> Iterator[Table]:
         if rows == reading.max_rows:
             return
         # A later piece starts with the line end that the last one ended with.
-        lines = found.lines_before + count_bytes(text, b"\n") - 1
+        lines = found.lines_before + line_ends - 1
         found = replace(found, lines_above=1, lines_before=lines)
 
 
@@ -73,18 +78,18 @@ def _as_utf8(file: IO[bytes], charset: str, size: int) -> Iterator[bytes]:
 
 def _cut(
     body: bytes, chunks: Iterator[bytes], found: Layout, reading: Reading
-) -> Iterator[tuple[bytes, bool]]:
-    """Each piece, and whether it is the last, which is long enough to hold any closing notes."""
+) -> Generator[tuple[bytes, int, bool], None, None]:
+    """Each piece, its line ends, and whether it is the last, which can hold any closing notes."""
     following = next(chunks, None)
     while following is not None:
         chunk, following = following, next(chunks, None)
         end = _end_of_piece(body, found.delimiter.encode())
         if end and (following is not None or len(chunk) >= _LEAST_PIECE_BYTES):
-            yield body[:end], False
-            body = body[end - 1 :]
+            piece, body = body[:end], body[end - 1 :]
+            yield piece, count_bytes(piece, b"\n"), False
         body += chunk
         check_limit(reading.settings, "max_body_bytes", len(body) - len(chunk), "bytes in a line")
-    yield body, True
+    yield body, 0, True
 
 
 def _end_of_piece(body: bytes, delimiter: bytes) -> int:

@@ -1,5 +1,5 @@
--- The store is one script, joined from these files. Its arguments are the name of an operation,
--- the latest format that the caller knows, and then the operation's own.
+-- Each operation is a script, which scripts.py cuts from these files. Its arguments are its name,
+-- the latest format that the caller knows, and then its own. Only definitions start a line.
 
 local FORMAT = tonumber(ARGV[2])
 local operations = {}

@@ -1,8 +1,6 @@
-"""The connection to Redis, and calls to the store's script."""
+"""The connection to Redis, and calls to the store's scripts."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from importlib.resources import files
 from typing import Any
 
 import hiredis
@@ -14,44 +12,21 @@ from redis.retry import Retry
 
 from pente.errors import PenteError
 from pente.model.records import FORMAT
+from pente.store.scripts import SCRIPTS
 
 Command = tuple[Any, ...]
 
 # Redis did not do what was asked. `failures.explain` tells an outage from the other causes.
 Unavailable = redis.RedisError
 
-# Each part uses only those before it.
-_PARTS = (
-    "base",
-    "turns",
-    "shards",
-    "labels",
-    "files",
-    "samples",
-    "datasets",
-    "state",
-    "admission",
-    "catalog",
-    "condition",
-    "queue",
-    "sharing",
-    "preparing",
-    "sweep",
-    "webhooks",
-)
-# The script runs on a full Redis: each operation frees work, or checks for room itself. It is not a
-# library of functions, because a full Redis refuses to load one of those.
-_SCRIPT = (
-    "#!lua flags=allow-oom\n"
-    + "".join(files(__package__).joinpath(f"{part}.lua").read_text() for part in _PARTS)
-    + "return operations[ARGV[1]](unpack(ARGV, 3))\n"
-)
-_DIGEST = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
-_LOAD = ("SCRIPT", "LOAD", _SCRIPT)
+# A claim follows other operations, and would be lost if only it ran. So it is loaded last.
+_LOAD_ALL = [
+    ("SCRIPT", "LOAD", SCRIPTS[name].source) for name in sorted(SCRIPTS, key="claim".__eq__)
+]
 
 
 def operation(name: str, *arguments: Any) -> Command:
-    return ("EVALSHA", _DIGEST, 0, name, FORMAT, *arguments)
+    return ("EVALSHA", SCRIPTS[name].digest, 0, name, FORMAT, *arguments)
 
 
 def data_key(job_id: str) -> str:
@@ -104,13 +79,13 @@ class Connection:
         try:
             return self._exchange(batches())
         except NoScriptError:
-            self._exchange([[_LOAD]])
+            self._exchange([_LOAD_ALL])
         return self._exchange(batches())
 
     def transact(self, *commands: Command) -> list[Any]:
-        """Run all of the commands or none. The script comes too, so that it cannot be missing."""
-        replies = self.run(("MULTI",), _LOAD, *commands, ("EXEC",))[-1]
-        return list(replies[1:])
+        """Run all of the commands or none. Their scripts come too, so that none is missing."""
+        loads = [("SCRIPT", "LOAD", SCRIPTS[c[3]].source) for c in commands if c[0] == "EVALSHA"]
+        return list(self.run(("MULTI",), *loads, *commands, ("EXEC",))[-1][len(loads) :])
 
     def call(self, name: str, *arguments: Any) -> Any:
         return self.run(operation(name, *arguments))[0]

@@ -35,6 +35,7 @@ class _Logger(Logger):  # type: ignore[misc]
         """Leave gunicorn's messages to Pente's JSON handler."""
         self.loglevel = logging.WARNING
         self.error_log.propagate = True
+        self._access_log_enabled = False  # or it is worked out anew for each request
 
 
 class _Worker(ThreadWorker):  # type: ignore[misc]

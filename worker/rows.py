@@ -49,7 +49,9 @@ def _block(queue: Queue, claim: Claim | Shard, row: int) -> tuple[Floats, int]:
 def place_outliers(queue: Queue, claim: Claim, done: Slice) -> None:
     """The kernels count a dataset's rows after screening. Callers know them by their source."""
     rows = done.results["summary"]["outlier_row"]
-    found = np.flatnonzero((rows >= 0) & (done.results["summary"]["outcome"] == FITTED))
+    if not np.count_nonzero(is_named := rows >= 0):
+        return
+    found = np.flatnonzero(is_named & (done.results["summary"]["outcome"] == FITTED))
     if not len(found):
         return
     datasets, within = claim.done + found, rows[found].astype(np.int64)

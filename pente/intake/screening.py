@@ -66,14 +66,12 @@ def screen(sent: Unscreened, spec: Spec) -> Datasets:
     rows, held_out = None if keep is None else np.flatnonzero(keep), None
     if has_flags:
         rows, held_out = _held_out_last(sent.columns[-1], rows, offsets)
-    faults = judge(np.diff(sent.offsets), np.diff(offsets), held_out, sifted.faults, spec)
+    as_sent, kept = (edges[1:] - edges[:-1] for edges in (sent.offsets, offsets))
+    faults = judge(as_sent, kept, held_out, sifted.faults, spec)
     columns, places = sent.columns[: spec.inputs], sent.places
     if rows is not None:
         columns = [column[rows] for column in columns]
-        if places is None:
-            places = rows - np.repeat(sent.offsets[:-1], np.diff(offsets))
-        else:
-            places = places[rows]
+        places = rows - np.repeat(sent.offsets[:-1], kept) if places is None else places[rows]
     if spec.is_clustered:
         columns[-1] = _dense_in_each(columns[-1], offsets)
     errors = {number: {"code": f.code, "detail": f.detail} for number, f in sorted(faults.items())}
@@ -87,7 +85,9 @@ def judge(
     sent: Integers, kept: Integers, held_out: Integers | None, faults: dict[int, Fault], spec: Spec
 ) -> dict[int, Fault]:
     """Every dataset's fault, given its counts of rows and those faults that its rows showed."""
-    faults = dict(faults)
+    faults, options = dict(faults), spec.options
+    if not faults and options.holdout is None and not options.searches and kept.all():
+        return faults
     for number in np.flatnonzero(kept == 0).tolist():
         reason = "each lacks a value or has weight 0"
         if sent[number] == 0:

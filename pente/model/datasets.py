@@ -74,7 +74,7 @@ def offsets_of(lengths: Integers | Flags | list[int]) -> Integers:
 def count_held_out(rows: Integers, holdout: float | str | None) -> Integers:
     """How many rows a fraction takes from each dataset. 7% of 100 is 7, whatever 0.07 rounds to."""
     if not isinstance(holdout, float):
-        return np.zeros_like(rows)
+        return np.zeros(len(rows), np.int64)
     return np.ceil(rows * holdout * (1 - 1e-14)).astype(np.int64)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import compress, repeat
 from typing import Any
 
@@ -71,8 +72,13 @@ def job_document(job: Job) -> Document:
 def timestamp(milliseconds: int | None) -> str | None:
     if milliseconds is None:
         return None
-    moment = datetime.fromtimestamp(milliseconds / 1000, UTC)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    seconds, rest = divmod(milliseconds, 1000)
+    return f"{_to_the_second(seconds)}.{rest:03}Z"
+
+
+@lru_cache(maxsize=64)
+def _to_the_second(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat().removesuffix("+00:00")
 
 
 def _fit_state(job: Job) -> tuple[Document, Document | None, Document | None]:
@@ -114,8 +120,9 @@ def result_documents(
     columns["undetermined"] = undetermined_names(results, spec)
     columns["undefined"] = undefined or [None] * len(results)
     names, descent, exact, tests = _coefficients(results, spec)
-    for place in np.flatnonzero(figures["stop_reason"] == DIVERGED).tolist():
-        descent["coefficients"][place] = descent["intercept"][place] = None
+    for place, reason in enumerate(columns["stop_reason"]):
+        if reason == DIVERGED:
+            descent["coefficients"][place] = descent["intercept"][place] = None
 
     def section(name: str) -> Columns:
         return {shown_as: columns[figure] for shown_as, figure in _SECTIONS[name]}
@@ -197,7 +204,7 @@ def baselines(results: Records, spec: Spec) -> dict[str, list[str | None]]:
 
 def undetermined_names(results: Records, spec: Spec) -> list[list[str] | None]:
     """For each result, the coefficients that differ between its equally good solutions."""
-    lacking = np.flatnonzero(results["summary"]["nullity"])
+    lacking = results["summary"]["nullity"].nonzero()[0]
     return _names_standing(UNDETERMINED, results, lacking, spec)
 
 
@@ -213,7 +220,8 @@ def _names_standing(
     """Only the results at `places` can have any."""
     found: list[list[str] | None] = [[]] * len(results)
     names = [*spec.column_names, "intercept"] if len(places) else []
-    for place, standing in zip(places, results["estimates"]["standing"][places], strict=True):
+    for place in places.tolist():
+        standing = results["estimates"]["standing"][place]
         is_known = not np.isnan(standing[0])  # format 1 does not have it
         found[place] = list(compress(names, standing == wanted)) if is_known else None
     return found

@@ -1,6 +1,7 @@
 """The figures that follow from stored results, for any number of datasets at once."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -43,10 +44,15 @@ def figures(results: Records, rows_dropped: Sequence[int] | Integers, spec: Spec
 
 def critical_values(freedom: Integers, confidence: float) -> Floats:
     """How many standard errors an interval reaches to each side."""
-    distinct, place = (
-        np.unique(freedom, return_inverse=True) if len(freedom) != 1 else (freedom, [0])
-    )
-    return -special.stdtrit(distinct, (1 - confidence) / 2)[place]
+    if len(freedom) == 1:
+        return np.array([_critical_value(int(freedom[0]), confidence)])
+    distinct, place = np.unique(freedom, return_inverse=True)
+    return np.array([_critical_value(each, confidence) for each in distinct.tolist()])[place]
+
+
+@lru_cache(maxsize=4096)
+def _critical_value(freedom: int, confidence: float) -> float:
+    return -float(special.stdtrit(freedom, (1 - confidence) / 2))
 
 
 def coefficient_tests(results: Records, confidence: float) -> Floats:

@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -130,7 +130,11 @@ class Query(Strict):
                 raise ValidationError({name: ["Must be given only once."]})
             else:
                 typed[name] = _typed(field, texts[0])
-        return super().check(typed) if self.load_fields or typed else {}
+        return super().check(typed) if typed else dict(self._defaults)
+
+    @cached_property
+    def _defaults(self) -> dict[str, Any]:
+        return super().check({})
 
 
 def _typed(field: Any, written: str) -> Any:

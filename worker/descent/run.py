@@ -11,7 +11,7 @@ import numpy as np
 
 from pente.model.datasets import count_held_out
 from pente.model.jobs import Spec
-from pente.model.layout import Floats, Integers, Records, zeroed
+from pente.model.layout import Floats, Integers, zeroed
 from pente.model.records import ESTIMATES, HISTORY_HEAD, Slice, history_width
 from pente.options import MAX_HISTORY
 from worker.descent import checkpoints, request, stages
@@ -39,6 +39,11 @@ _NO_BLOCK = np.frombuffer(b"").reshape(0, 0)
 class _Memory(threading.local):
     def __init__(self) -> None:
         self.array = zeroed(State)
+        # Each look at a field of so large a record takes a while.
+        self.state = state = self.array[0]
+        self.progress, self.descent = state["progress"], state["descent"]
+        self.history = self.descent["history"]
+        self.spec: Spec | None = None  # whose request is in the state
 
 
 _memory = _Memory()
@@ -63,24 +68,24 @@ class _Run:
     def __init__(self, work: Work, checkpoint: bytes) -> None:
         spec, datasets = work.spec, len(work.offsets) - 1
         self.work, self.memory, self.side = work, _memory.array, spec.model_width + HISTORY_HEAD
-        self.state = state = self.memory[0]
-        self.progress = state["progress"]
-        request.fill(state["request"], spec)
+        self.state, self.progress = _memory.state, _memory.progress
+        if _memory.spec is not spec:
+            _memory.spec = None
+            request.fill(self.state["request"], spec)
+            _memory.spec = spec
         self.is_resumed = checkpoints.restore(self.memory, self.side, checkpoint)
         if not self.is_resumed:
             self.progress["dataset"], self.progress["stage"] = work.done, START
-        state["is_tile_whole"], state["descent"]["history"]["rows_written"] = False, 0
-        self.results = np.zeros(datasets, spec.result_dtype)
-        self.models = np.zeros(datasets, spec.model_dtype)
+        self.state["is_tile_whole"], _memory.history["rows_written"] = False, 0
+        result, model = spec.result_dtype, spec.model_dtype
+        # NumPy is slow to make or reinterpret records, so these begin as plain numbers.
+        words = np.zeros((datasets, result.itemsize // 8))
+        models = np.zeros((datasets, model.itemsize // 8 // spec.model_width, spec.model_width))
+        self.results, self.models = np.frombuffer(words, result), np.frombuffer(models, model)
+        first, last = ((result.fields or {})[name][1] // 8 for name in ("estimates", "baselines"))
+        estimates = words[:, first:last].reshape(datasets, len(ESTIMATES), -1)
         self.history = np.empty((MAX_HISTORY * (spec.kind == "fit"), history_width(spec.columns)))
-        estimates, models = _estimates(self.results), _rows(self.models, spec.model_width)
-        self._outputs = (
-            self.results["summary"],
-            estimates,
-            self.results["baselines"],
-            models,
-            self.history,
-        )
+        self._outputs = self.results["summary"], estimates, words[:, last:], models, self.history
         self._rows = work.offsets, _held_out(work)
         self.block, self._first_row = _NO_BLOCK, 0
 
@@ -102,7 +107,7 @@ def run_slice(
     `sums` are what `read_segments` gave for the segments that the last slice named, in order.
     """
     run = _Run(work, checkpoint)
-    progress, descent = run.progress, run.state["descent"]
+    progress, descent = run.progress, _memory.descent
     first, role = int(progress["dataset"]), SHARE_OUT if work.may_share else READ_ALL
     for segment in sums if run.is_resumed else ():
         if not checkpoints.restore_segment(run.memory, run.side, segment):
@@ -129,7 +134,7 @@ def run_slice(
     return Slice(
         run.results[done],
         run.models[done],
-        run.history[: descent["history"]["rows_written"]],
+        run.history[: _memory.history["rows_written"]],
         b"" if is_finished else checkpoints.save(run.memory, run.side),
         {} if is_finished else describe(run.state),
         restarted=bool(checkpoint) and not run.is_resumed,
@@ -152,20 +157,9 @@ def read_segments(work: Work, checkpoint: bytes, numbers: range) -> dict[int, by
 def _held_out(work: Work) -> Integers:
     if work.held_out is not None:
         return work.held_out
-    return count_held_out(np.diff(work.offsets), work.spec.options.holdout)
+    return count_held_out(work.offsets[1:] - work.offsets[:-1], work.spec.options.holdout)
 
 
 def _segments_left(progress: Any) -> range:
     size = int(progress["segment_rows"])
     return range(progress["cursor"] // size, -(-progress["rows"] // size))[:_SHARED_AT_ONCE]
-
-
-def _estimates(results: Records) -> Floats:
-    """The results' estimates, indexed by dataset, row and coefficient."""
-    estimates = results["estimates"]
-    width = estimates.dtype[0].shape[0]
-    return estimates.view(np.dtype((np.float64, (len(ESTIMATES), width))))
-
-
-def _rows(models: Records, width: int) -> Floats:
-    return models.view(np.float64).reshape(len(models), -1, width)

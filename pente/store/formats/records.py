@@ -59,17 +59,19 @@ def _decode(
         run, offset = read_bare(stored, spec, _MARK)
         runs.append(run)
     while offset < len(stored):
-        run, offset = _read_run(stored, offset)
+        run, offset = _read_run(stored, offset, wanted)
         runs.append(run)
-    runs = [run if run.dtype == wanted else _converted(run, wanted) for run in runs]
+    runs = [run if run.dtype is wanted else _converted(run, wanted) for run in runs]
     return runs[0] if len(runs) == 1 else np.frombuffer(b"".join(map(bytes, runs)), wanted)
 
 
-def _read_run(stored: bytes, offset: int) -> tuple[Records, int]:
+def _read_run(stored: bytes, offset: int, wanted: Dtype) -> tuple[Records, int]:
     """Also returns where it ends."""
     _, length, count = _HEADER.unpack_from(stored, offset)
     offset += _HEADER.size + length
-    whole = np.frombuffer(stored, _parse(stored[offset - length : offset]), max(count, 1), offset)
+    layout = stored[offset - length : offset]
+    dtype = wanted if layout == _describe(wanted) else _parse(layout)
+    whole = np.frombuffer(stored, dtype, max(count, 1), offset)
     offset += whole.nbytes
     if count > 0:
         return whole, offset

@@ -8,7 +8,7 @@ from msgspec import Struct
 Extent = tuple[int, int]  # where some bytes start in a file, and how many there are
 
 
-class Stretch(Struct, frozen=True, array_like=True):
+class Stretch(Struct, frozen=True, array_like=True, gc=False):
     """One column of one segment."""
 
     dtype: str  # of its values as a reader gave them, in Polars' words

@@ -16,6 +16,7 @@ from pente.store.storage.rows import Rows
 from pente.stored import encoding, writing
 from pente.stored.source import Selection, Span
 from pente.tables import groups
+from pente.tables.cells import may_be_compact_dates
 from pente.tables.groups import Groups
 from pente.tables.table import Header, as_text, side_by_side
 from pente.tables.views import TELLING_CELLS
@@ -57,9 +58,10 @@ def _input_places(chosen: Selection, spec: Spec) -> list[int] | None:
 
 def _is_clean(chosen: Selection, span: Span, places: list[int]) -> bool:
     stretches, first = span.segment.columns, chosen.spans[0]
+    above = first.segment.columns
     return (
-        all(stretches[p].total is not None and not chosen.is_reread(span, p) for p in places)
-        and all(stretches[p].dtype == first.segment.columns[p].dtype for p in places)
+        all(stretches[p].total is not None and stretches[p].dtype == above[p].dtype for p in places)
+        and not any(stretches[p].text and chosen.is_reread(span, p) for p in places)
         and span.part.options.get("date_format") == first.part.options.get("date_format")
         and span.rows == span.segment.rows
     )
@@ -68,9 +70,12 @@ def _is_clean(chosen: Selection, span: Span, places: list[int]) -> bool:
 def _kinds_if_unchanged(chosen: Selection, places: list[int], draft: Spec) -> dict[str, str] | None:
     """The first rows show each column's kind, and whether its numbers stand for dates."""
     head = replace(chosen.spans[0], rows=min(chosen.spans[0].rows, TELLING_CELLS))
+    stored = Rows(chosen.source.storage, [head.run(places)]).between(0, head.rows)
+    are_floats = all(head.segment.columns[place].dtype == "Float64" for place in places)
+    if are_floats and not may_be_compact_dates(stored):
+        return {}
     values_only = replace(chosen, columns=replace(chosen.columns, text=[], group_by=[]))
     sent = rows.convert(values_only.table([head]), chosen.reading, draft)
-    stored = Rows(chosen.source.storage, [head.run(places)]).between(0, head.rows)
     return dict(sent.kinds) if np.array_equal(sent.columns, stored) else None
 
 

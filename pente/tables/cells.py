@@ -200,11 +200,16 @@ def _dates_by_their_look(text: View, column: _Column) -> View:
         raise column.refusal(written[0], complaint) from doubt
 
 
+def may_be_compact_dates(first_values: Floats) -> bool:
+    """If not, the columns that start with these numbers are read as they stand."""
+    return bool((first_values % 1 == 0).any())
+
+
 def _as_compact_dates(values: View, written: View, column: _Column) -> Values | None:
     """Days, if these numbers are dates written without marks, such as 20210104."""
     reading, is_feature = column.reading, column.parameter == "x"
     first = [n for n in values.decide("first values", first_cells).to_list() if math.isfinite(n)]
-    if reading.keeps_numbers or not any(number.is_integer() for number in first):
+    if reading.keeps_numbers or not may_be_compact_dates(np.array(first)):
         return None
     # Text has met the caller's pattern already, but a column of integers has not.
     if reading.date_pattern and is_feature and all(number.is_integer() for number in first):

@@ -6,6 +6,7 @@ Sums are merged in the order of their segments, so the bits do not depend on who
 import math
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from pente.store.claims import Claim
 from pente.store.contents import Gone
@@ -53,7 +54,7 @@ def share(
     started = time.monotonic()
     sums = read_segments(work, checkpoint, offer.shards[0])
     patience = max(_PATIENCE * (time.monotonic() - started), _LEAST_PATIENCE_SECONDS)
-    while not is_stopping() and (shard := offer.take()):
+    for shard in _own_shards(offer, 1 + claim.spare_slots, is_stopping):
         sums |= read_segments(work, checkpoint, shard)
     deadline = time.monotonic() + min(patience, queue.lease_seconds / 4)
     for shard in offer.shards:
@@ -67,6 +68,17 @@ def share(
                 raise Gone(claim.job_id)
             sums |= read_segments(work, checkpoint, shard)
     return list(_leading(sums, segments))
+
+
+def _own_shards(offer: Offer, slots: int, is_stopping: Callable[[], bool]) -> Iterator[range]:
+    """Taking a shard waits for Redis's disk, so each is taken in advance while many are left."""
+    with ThreadPoolExecutor(1) as thread:
+        shard = None if is_stopping() else offer.take()
+        while shard and not is_stopping():
+            is_early = offer.shards[-1].stop - shard.stop >= 2 * slots * len(shard)
+            take = thread.submit(offer.take).result if is_early else offer.take
+            yield shard
+            shard = take()
 
 
 def _leading(sums: dict[int, bytes], segments: range) -> Iterator[bytes]:

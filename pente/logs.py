@@ -32,6 +32,9 @@ def configure(level: str) -> None:
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     _logger.setLevel(level.upper())
+    # No line shows these, and finding them costs more than writing it.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
 
 
 def log(event: str, level: int = logging.INFO, *, exception: bool = False, **details: Any) -> None:

@@ -5,6 +5,7 @@ import ipaddress
 import os
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
+from functools import lru_cache
 from typing import Annotated, Any, get_args
 
 import msgspec
@@ -147,6 +148,7 @@ def _is_base64(text: str) -> bool:
         return False
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback

@@ -43,7 +43,7 @@ def applicable(figures: Figures, spec: Spec) -> Integers:
         & (figures["unexplained"] > 1e-24)
         & (spec.options.standard_errors not in ("hac", "cluster")),
     }
-    return _BITS @ np.array([applies[code] for code in WARNING_CODES])
+    return _BITS.dot(np.array([applies[code] for code in WARNING_CODES]))
 
 
 @cache

@@ -172,7 +172,7 @@ def _coefficients(
         for values in (estimates["descent"], estimates["exact"])
     )
     names = [all_names] * len(results)
-    for place in np.flatnonzero(results["summary"]["parameters"] < spec.parameters).tolist():
+    for place in (results["summary"]["parameters"] < spec.parameters).nonzero()[0].tolist():
         # A dataset has no coefficients for the levels that it lacks.
         held = np.flatnonzero(estimates["standing"][place, :-1] != ABSENT).tolist()
         held = spec.design.in_own_order(held, results["baselines"][place].tolist())
@@ -204,23 +204,23 @@ def baselines(results: Records, spec: Spec) -> dict[str, list[str | None]]:
 
 def undetermined_names(results: Records, spec: Spec) -> list[list[str] | None]:
     """For each result, the coefficients that differ between its equally good solutions."""
-    lacking = results["summary"]["nullity"].nonzero()[0]
+    lacking = results["summary"]["nullity"].nonzero()[0].tolist()
     return _names_standing(UNDETERMINED, results, lacking, spec)
 
 
 def names_at_bounds(results: Records, spec: Spec) -> list[list[str] | None]:
     """For each result, the coefficients of its exact solution that rest on a bound."""
-    bounded = np.arange(len(results) if spec.options.bounds else 0)
+    bounded = range(len(results) if spec.options.bounds else 0)
     return _names_standing(AT_BOUND, results, bounded, spec)
 
 
 def _names_standing(
-    wanted: float, results: Records, places: Integers, spec: Spec
+    wanted: float, results: Records, places: Sequence[int], spec: Spec
 ) -> list[list[str] | None]:
     """Only the results at `places` can have any."""
     found: list[list[str] | None] = [[]] * len(results)
     names = [*spec.column_names, "intercept"] if len(places) else []
-    for place in places.tolist():
+    for place in places:
         standing = results["estimates"]["standing"][place]
         is_known = not np.isnan(standing[0])  # format 1 does not have it
         found[place] = list(compress(names, standing == wanted)) if is_known else None

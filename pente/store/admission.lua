@@ -69,7 +69,7 @@ function operations.submit(owner, digest, max_jobs, max_bytes, bytes, id, kind, 
   count('reserved_bytes', reserved)
   if holding then hold_rows(id, holding) end
   add_chunks(id, chunks == '0' and PREPARING or 0, chunks - 1)
-  local job = find(id)
+  local job = {id = id, owner = owner, format = FORMAT, open = true}
   make_ready(job, time - HEAD_START)
   return {'accepted', describe(job), plan_wakeups()}
 end

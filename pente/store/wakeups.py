@@ -5,7 +5,7 @@ store also says when one is of use, and its sweep replaces any that is lost.
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -79,8 +79,10 @@ def sender(redis_url: str) -> Celery:
     return app
 
 
-def send(redis_url: str, task_ids: Iterable[bytes]) -> None:
+def send(redis_url: str, task_ids: Sequence[bytes]) -> None:
     """Send wake-ups. A failure is only logged: the work is stored, and the sweep tries again."""
+    if not task_ids:
+        return
     try:
         with _as_redis_errors():
             for task_id in task_ids:

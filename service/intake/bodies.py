@@ -98,17 +98,19 @@ def _arriving(limit: str) -> Iterator[Iterator[bytes]]:
     # A small Parquet file or workbook can still expand into a large table.
     is_cheap = is_small and (is_json() or request.mimetype.startswith("text/"))
     with nullcontext() if is_cheap else upload_slot():
-        sent = _Sent(settings, limit)
+        sent = _Sent(settings, limit, length)
         yield iter(sent.read, b"") if encoding == "identity" else _unzipped(sent, settings, limit)
 
 
 class _Sent:
     """The body as it comes, with a refusal for each way in which it may not."""
 
-    def __init__(self, settings: Settings, limit: str) -> None:
-        self._settings, self._limit, self.size = settings, limit, 0
+    def __init__(self, settings: Settings, limit: str, length: int | None) -> None:
+        self._settings, self._limit, self._length, self.size = settings, limit, length, 0
 
     def read(self, size: int = _PIECE_BYTES) -> bytes:
+        if self.size == self._length:
+            return b""
         try:
             piece = request.stream.read(size)
         except Stalled as error:
@@ -118,7 +120,7 @@ class _Sent:
             raise Refusal(400, "The body did not arrive whole.") from error
         self.size += len(piece)
         check_limit(self._settings, self._limit, self.size, "bytes in the body")
-        if not piece and self.size < (length := request.content_length or 0):
+        if not piece and self.size < (length := self._length or 0):
             raise Refusal(400, f"The body ended after {self.size:,} of {length:,} bytes.")
         return piece
 

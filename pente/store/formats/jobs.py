@@ -1,6 +1,6 @@
 """A stored job and its spec, read by field name."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -24,9 +24,7 @@ def by_name(pairs: list[Any]) -> dict[str, Any]:
 
 def _build(kind: type[_Record], stored: dict[str, Any]) -> _Record:
     """A field that is newer than the record takes its default, and a retired one is left out."""
-    return kind(
-        **{field.name: stored[field.name] for field in fields(kind) if field.name in stored}
-    )
+    return kind(**{name: stored[name] for name in stored.keys() & kind.__dataclass_fields__})
 
 
 @lru_cache(maxsize=64)

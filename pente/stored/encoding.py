@@ -30,7 +30,8 @@ def encode(cells: pl.Series) -> memoryview:
 
 def _read(stored: memoryview) -> pl.DataFrame:
     """Arrow's file format is read in parallel. Its stream format takes less time to open."""
-    return (pl.read_ipc if stored[:6] == b"ARROW1" else pl.read_ipc_stream)(bytes(stored))
+    body = bytes(stored)
+    return (pl.read_ipc if body.startswith(b"ARROW1") else pl.read_ipc_stream)(body)
 
 
 def decode(stored: memoryview) -> pl.Series:

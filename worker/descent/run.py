@@ -82,7 +82,8 @@ class _Run:
         words = np.zeros((datasets, result.itemsize // 8))
         models = np.zeros((datasets, model.itemsize // 8 // spec.model_width, spec.model_width))
         self.results, self.models = np.frombuffer(words, result), np.frombuffer(models, model)
-        first, last = ((result.fields or {})[name][1] // 8 for name in ("estimates", "baselines"))
+        assert result.fields is not None
+        first, last = (result.fields[name][1] // 8 for name in ("estimates", "baselines"))
         estimates = words[:, first:last].reshape(datasets, len(ESTIMATES), -1)
         self.history = np.empty((MAX_HISTORY * (spec.kind == "fit"), history_width(spec.columns)))
         self._outputs = self.results["summary"], estimates, words[:, last:], models, self.history

@@ -208,6 +208,13 @@ def test_reading_options_apply_to_frames(client, any_writer):
     assert (result["rows_dropped"], result["intercept"]) == (1, approx(-0.375))
 
 
+def test_a_float_among_decimal_commas_is_not_read_as_thousands(client, any_writer):
+    x, y = pd.Series([1.234, "2,5", "3,5"]), [1.234, 2.5, 3.5]
+    assert client.fit(x, y, decimal=",")["result"]["coefficients"] == approx([1])
+    with pytest.raises(PenteError, match=r"1\.2340"):
+        client.fit(x, y)
+
+
 @pytest.mark.parametrize("kind", ["float64", "float32", "int32"])
 def test_a_large_array_goes_as_parquet_and_gives_the_same_fit(client, kind):
     x, y = noisy(25_000, 3)

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from pente.client import tables, writers
 from pente.client.datasets import Dataset, Misshapen, is_plain, json_values
-from pente.client.encoding import encode
+from pente.client.encoding import decimal_mark, encode
 from pente.client.files import FileContent
 from pente.client.frames import Frame, default_names
 from pente.client.prediction_options import PredictionOptions
@@ -141,7 +141,7 @@ def _file(table: tables.Table, options: Document) -> Body:
     plain = {"max_rows": len(table.columns[table.roles["y"]]) or None, "date_format": "none"}
     given = {name: value for name, value in options.items() if value is not None}
     query = plain | given | {"feature_names": None, "x": "*"} | table.roles
-    decimal = options.get("decimal") or ("," if options.get("thousands") == "." else ".")
+    decimal = decimal_mark(options)
     if library := writers.parquet_library():
         file = writers.to_parquet(table.columns, library, decimal)
         return Body(FileContent(file), PARQUET, query)

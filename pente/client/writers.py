@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from types import NoneType
 from typing import Any
 
-from pente.client.encoding import INFINITE, Cell, cell, iso_duration, python_values
+from pente.client.encoding import INFINITE, Cell, cell, iso_duration, number_as_text, python_values
 from pente.client.memory_file import MemoryFile
 from pente.errors import PenteError
 
@@ -105,7 +105,7 @@ def cells(column: Any) -> list[Cell]:
 
 def _text(value: Cell, decimal: str) -> str:
     if isinstance(value, float):
-        return repr(value).replace(".", decimal)
+        return number_as_text(value, decimal)
     if isinstance(value, timedelta):
         return iso_duration(value)
     return "NA" if value is None else value  # a row of empty cells would not count as dropped

@@ -148,6 +148,13 @@ def test_a_float_among_text_keeps_its_value(client):
         client.fit_table(frame, "y ~ 1")
 
 
+@pytest.mark.parametrize("make", [dict, pl.DataFrame])
+def test_an_empty_list_of_missing_values_keeps_na_as_a_level(client, make):
+    table = make({"region": ["EU", "NA", "EU", "NA"], "y": [1, 4, 3, 6]})
+    result = client.fit_table(table, "y ~ C(region)", missing_values=[])["result"]
+    assert (result["rows"], result["coefficients"]) == (4, approx([3]))
+
+
 def test_a_renamed_column_is_not_taken_for_another(client):
     frame = pl.DataFrame({"x": [1], "error": ["first"], "error_": ["second"]})
     job = client.fit([0, 1], [0, 2])

@@ -27,6 +27,8 @@ def body_of(
     table: Any, options: Document, on_progress: files.OnProgress | None = None
 ) -> Iterator[Body]:
     """A file has the options in its query, and JSON beside the table."""
+    if options.get("missing_values") == []:  # which keeps NA as a level. A query has no empty list.
+        options = options | {"missing_values": [""]}
     options = {name: value for name, value in options.items() if not _is_unset(value)}
     charset = options.pop("charset", None)
     if stored := dataset_id(table):

@@ -42,8 +42,7 @@ class _Memory(threading.local):
         # Each look at a field of so large a record takes a while.
         self.state = state = self.array[0]
         self.progress, self.descent = state["progress"], state["descent"]
-        self.history = self.descent["history"]
-        self.spec: Spec | None = None  # whose request is in the state
+        self.request, self.history = state["request"], self.descent["history"]
 
 
 _memory = _Memory()
@@ -69,10 +68,7 @@ class _Run:
         spec, datasets = work.spec, len(work.offsets) - 1
         self.work, self.memory, self.side = work, _memory.array, spec.model_width + HISTORY_HEAD
         self.state, self.progress = _memory.state, _memory.progress
-        if _memory.spec is not spec:
-            _memory.spec = None
-            request.fill(self.state["request"], spec)
-            _memory.spec = spec
+        request.fill(_memory.request, spec)
         self.is_resumed = checkpoints.restore(self.memory, self.side, checkpoint)
         if not self.is_resumed:
             self.progress["dataset"], self.progress["stage"] = work.done, START

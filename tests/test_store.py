@@ -1,5 +1,6 @@
 """The store's transitions on a real Redis with no workers, so that each race can be staged."""
 
+import re
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -9,6 +10,8 @@ import numpy as np
 import orjson
 import pytest
 import redis
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pente.model.datasets import Datasets
 from pente.model.jobs import Spec
@@ -21,8 +24,9 @@ from pente.store.admission import Refused
 from pente.store.catalog import Catalog
 from pente.store.connection import Connection
 from pente.store.contents import Contents
-from pente.store.formats import LaterFormat
+from pente.store.formats import LaterFormat, records
 from pente.store.queue import Queue
+from pente.store.scripts import SCRIPTS
 from service import items
 from tests.redises import PrivateRedis
 from worker.descent.run import Work, run_slice
@@ -102,6 +106,83 @@ def test_a_late_commit_neither_revives_nor_changes_a_job(url, catalog, queue, en
     before = dump(url)
     assert commit(queue, claim, done) is None
     assert dump(url) == before
+
+
+@pytest.fixture
+def large(catalog, queue):
+    """A job whose one chunk has too many results to pass through a script, and that chunk, done."""
+    random, count = np.random.default_rng(0), 1000
+    rows = Datasets(
+        list(random.normal(size=(2, 5 * count))),
+        5 * np.arange(count + 1),
+        list(map(str, range(count))),
+        np.zeros(count, int),
+    )
+    job = catalog.submit(Spec("batch", Options(), ["x"], False), rows)
+    claim = queue.claim()
+    read_block = partial(Contents(queue.connection, job.id, job.spec).block, claim.chunk)
+    done = run_slice(Work(claim.spec, claim.offsets, read_block))
+    assert job.chunks == 1 and len(records.encode(done.results)) > 2**16
+    return job, claim, done
+
+
+def stored_results(catalog, job):
+    [found] = items.select(Contents(catalog.connection, job.id, job.spec), {})
+    return found.results.tobytes()
+
+
+def test_large_results_count_only_from_the_holder_and_once(url, catalog, queue, large):
+    job, stale, done = large
+    other = replace(done, results=done.results[::-1].copy())
+    queue.sweep("w", 1, 1)
+    fresh, before = queue.claim(), dump(url)
+    assert (commit(queue, stale, other), dump(url)) == (None, before)
+    assert commit(queue, fresh, done) == "succeeded"
+    before = dump(url)
+    assert [commit(queue, claim, other) for claim in (fresh, stale)] == [None, None]
+    assert dump(url) == before
+    assert stored_results(catalog, job) == done.results.tobytes()
+
+
+@pytest.mark.parametrize("ending", ["cancel", "delete"])
+def test_large_results_that_come_late_leave_nothing(url, catalog, queue, large, ending):
+    job, claim, done = large
+    getattr(catalog, ending)(job.id)
+    before = dump(url)
+    assert (commit(queue, claim, done), dump(url)) == (None, before)
+
+
+@pytest.mark.parametrize(
+    "obstacle",
+    ["CONFIG SET maxmemory 1", "ACL SETUSER default -hsetnx", "SCRIPT FLUSH"],
+)
+def test_large_results_get_past_an_obstacle(server, catalog, queue, large, obstacle):
+    job, claim, done = large
+    server.admin.execute_command(*obstacle.split())
+    assert commit(queue, claim, done) == "succeeded"
+    assert stored_results(catalog, job) == done.results.tobytes()
+
+
+@settings(max_examples=60)
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=4), st.floats(0, 1), st.integers(0, 99))
+def test_records_keep_every_bit_however_they_are_packed(lengths, varying_share, seed):
+    spec, random = Spec("batch", Options(), ["a", "b"], False), np.random.default_rng(seed)
+    words = random.integers(0, 2**63, (sum(lengths), spec.result_dtype.itemsize // 8))
+    is_constant = random.random(words.shape[1]) > varying_share
+    words[:, is_constant] = words[0, is_constant]
+    runs = np.split(np.frombuffer(words, spec.result_dtype), np.cumsum(lengths))
+    stored = b"".join(map(records.encode, runs))
+    assert records.read_results(stored, spec).tobytes() == words.tobytes()
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_script_has_every_definition_that_it_names(name):
+    def defined(source):
+        return set(re.findall(r"^local (?:function )?(\w+)", source, re.MULTILINE))
+
+    anywhere = set().union(*(defined(script.source) for script in SCRIPTS.values()))
+    called = set(re.findall(r"(?<![.\w])(\w+)\(", SCRIPTS[name].source))
+    assert called & anywhere <= defined(SCRIPTS[name].source)
 
 
 def test_three_lost_leases_in_a_row_fail_the_work(catalog, queue):

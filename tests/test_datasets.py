@@ -166,5 +166,6 @@ def test_a_long_file_that_is_sent_again_finds_its_job(server):
     body, key = LINE + "4,9\n" * 100, {"Idempotency-Key": "a long file"}
     job = server.upload(body, headers=key, y="y").json
     assert server.upload(body, headers=key, y="y").json == job
+    assert server.upload(body.replace(",", ";"), headers=key, y="y").json == job
     assert server.upload(body + "5,5\n", headers=key, y="y").status == 422
     assert server.upload(body, headers=key, y="x").status == 422

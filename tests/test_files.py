@@ -67,6 +67,24 @@ def test_text_forms(api, clean, form):
     assert outcome(api.upload(FORMS[form], x="size", y="price")) == clean
 
 
+@pytest.mark.parametrize(
+    ("late", "dropped"),
+    [("5,NA", 1), ("5,", 1), ("5", 1), ("5,n/a", 1), (",", 0), ("# a note", 0), ("x,y", 0)],
+)
+def test_a_file_that_turns_untidy_far_below_its_head(api, late, dropped):
+    rows = "".join(f"{n},{2 * n + 0.5}\n" for n in range(20_000))
+    found = outcome(api.upload(f"x,y\n{rows}{late}\n{rows}", y="y"))
+    assert (found["rows"], found["rows_dropped"]) == (40_000, dropped)
+    assert found["exact"] == {**found["exact"], "coefficients": [2], "intercept": 0.5}
+
+
+@pytest.mark.parametrize("late", ["5,10,5", "5,10,,5"])
+def test_a_cell_too_many_far_below_the_head_is_refused(api, late):
+    rows = "".join(f"{n},{2 * n + 0.5}\n" for n in range(20_000))
+    reply = api.upload(f"x,y\n{rows}{late}\n{rows}", y="y")
+    assert reply.status == 422 and "20002" in reply.detail.replace(",", "")
+
+
 def test_other_containers(api, clean):
     rows = [["Prices"], [], ["size", "price"], *zip(SIZES, PRICES, strict=True)]
     for body, media_type, headers in [

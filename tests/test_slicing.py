@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from pytest import approx
 
 from pente.model.records import CONVERGED, TILE
 from pente.options import MAX_HISTORY, METHODS
-from tests.kernels import in_many_slices, outcome, shared_out, work
+from tests.kernels import fit, in_many_slices, outcome, shared_out, work
 from tests.samples import ENDLESS, noisy
 from worker.descent import request, run
 from worker.descent.run import run_slice
@@ -27,6 +28,21 @@ def test_slices_and_blocks_change_nothing(monkeypatch, method, kind):
     assert outcome(*slices) == outcome(whole)
     fractions = [done.progress["fraction"] for done in slices[:-1]]
     assert fractions == sorted(fractions)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_rows_that_pad_a_tile_count_for_nothing(weighted):
+    """Every length around the vectors' and the tile's, far from the zeros that pad them."""
+    for rows in (*range(4, 36), *range(TILE - 9, TILE + 10)):
+        random = np.random.default_rng(rows)
+        x, y = 50 + random.normal(size=(rows, 2)), random.normal(size=rows) - 70
+        weights = random.uniform(1, 3, rows) if weighted else None
+        root = np.sqrt(weights if weighted else np.ones(rows))
+        design = root[:, None] * np.column_stack([x, np.ones(rows)])
+        expected, [squares], *_ = np.linalg.lstsq(design, root * y)
+        exact = fit(x, y, weights=weights)[0]["exact"]
+        assert [*exact["coefficients"], exact["intercept"]] == approx(expected, rel=1e-8)
+        assert exact["loss"] == approx(squares / (root @ root), rel=1e-9)
 
 
 def test_neighbours_in_a_chunk_change_nothing():

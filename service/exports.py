@@ -1,6 +1,7 @@
 """A batch's items as one flat table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -57,23 +58,24 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
         "agrees": figures["agrees"],
         "warnings": spellings[mix_of_item],
         **{f.name: figures[f.name] for f in _SCALARS if _is_asked(f, spec.options)},
-        "undetermined": _listed(documents.undetermined_names(results, spec)),
+        "undetermined": _listed(documents.undetermined_names(results, spec), len(results)),
         **{
             f"baseline_{name}": pl.Series(levels, dtype=pl.String)
             for name, levels in documents.baselines(results, spec).items()
         },
     }
     if spec.options.bounds:
-        outcome["at_bounds"] = _listed(documents.names_at_bounds(results, spec))
-    errors = [error and error["detail"] for items in chunks for error in items.errors]
+        outcome["at_bounds"] = _listed(documents.names_at_bounds(results, spec), len(results))
+    errors = list(chain.from_iterable(items.errors for items in chunks))
     lacking = np.flatnonzero(statuses != SUCCEEDED)
+    details = {row: error["detail"] for row in lacking.tolist() if (error := errors[row])}
     columns = [
         pl.Series("status", FINAL_STATUSES)[statuses],
-        pl.Series("error", errors, pl.String),
+        _mostly(None, details, len(errors)).alias("error"),
         pl.Series("usable", figures["usable"]),
         *(_column(name, values, lacking) for name, values in outcome.items()),
     ]
-    keys = pl.Series([key for items in chunks for key in items.keys], dtype=pl.String)
+    keys = pl.Series(list(chain.from_iterable(items.keys for items in chunks)), dtype=pl.String)
     parts = [keys]
     if len(spec.group_by) > 1:
         cells = keys.str.json_decode(pl.List(pl.String))
@@ -87,8 +89,16 @@ def _is_asked(figure: Figure, options: Options) -> bool:
     return name is None or getattr(options, name) != getattr(Options(), name)
 
 
-def _listed(names: list[list[str] | None]) -> pl.Series:
-    return pl.Series([None if some is None else ", ".join(some) for some in names], dtype=pl.String)
+def _listed(names: documents.NamesByPlace, rows: int) -> pl.Series:
+    texts = {row: None if some is None else ", ".join(some) for row, some in names.items()}
+    return _mostly("", texts, rows)
+
+
+def _mostly(usual: str | None, others: Mapping[int, str | None], rows: int) -> pl.Series:
+    """A column of text, with no Python object for the rows that have the usual one."""
+    choices = np.zeros(rows, np.uint32)
+    choices[list(others)] = np.arange(1, len(others) + 1)
+    return pl.Series([usual, *others.values()], dtype=pl.String)[choices]
 
 
 def _column(name: str, values: Any, lacking: np.ndarray[Any, Any]) -> pl.Series:

@@ -28,6 +28,7 @@ from pente.results import advice, inference
 
 Document = dict[str, Any]
 Columns = dict[str, Any]  # by name, a value for each result
+NamesByPlace = dict[int, list[str] | None]  # for the results that can have any. None if not known
 
 WORKER_LOST = {
     "code": "worker_lost",
@@ -117,7 +118,7 @@ def result_documents(
     figures, options = inference.figures(results, rows_dropped, spec), spec.options
     columns = {name: values.tolist() for name, values in figures.items()}
     columns |= {name: [int(n) if n < 2**53 else n for n in columns[name]] for name in _COUNTS}
-    columns["undetermined"] = undetermined_names(results, spec)
+    columns["undetermined"] = _for_each(undetermined_names(results, spec), len(results))
     columns["undefined"] = undefined or [None] * len(results)
     names, descent, exact, tests = _coefficients(results, spec)
     for place, reason in enumerate(columns["stop_reason"]):
@@ -139,7 +140,7 @@ def result_documents(
             stop_reason=[STOP_REASONS[code] for code in columns["stop_reason"]],
             **section(RESULT),
             penalty=_by_row(**section(PENALTY), units=repeat(options.penalty_units)),
-            at_bounds=names_at_bounds(results, spec),
+            at_bounds=_for_each(names_at_bounds(results, spec), len(results)),
             descent=_by_row(**how, **section(DESCENT)),
             exact=_by_row(**exact, **section(EXACT), undetermined=columns["undetermined"]),
             comparison=_by_row(**section(COMPARISON)),
@@ -202,26 +203,29 @@ def baselines(results: Records, spec: Spec) -> dict[str, list[str | None]]:
     return found
 
 
-def undetermined_names(results: Records, spec: Spec) -> list[list[str] | None]:
-    """For each result, the coefficients that differ between its equally good solutions."""
+def undetermined_names(results: Records, spec: Spec) -> NamesByPlace:
+    """The coefficients that differ between a result's equally good solutions."""
     lacking = results["summary"]["nullity"].nonzero()[0].tolist()
     return _names_standing(UNDETERMINED, results, lacking, spec)
 
 
-def names_at_bounds(results: Records, spec: Spec) -> list[list[str] | None]:
-    """For each result, the coefficients of its exact solution that rest on a bound."""
+def names_at_bounds(results: Records, spec: Spec) -> NamesByPlace:
+    """The coefficients of a result's exact solution that rest on a bound."""
     bounded = range(len(results) if spec.options.bounds else 0)
     return _names_standing(AT_BOUND, results, bounded, spec)
 
 
 def _names_standing(
     wanted: float, results: Records, places: Sequence[int], spec: Spec
-) -> list[list[str] | None]:
-    """Only the results at `places` can have any."""
-    found: list[list[str] | None] = [[]] * len(results)
+) -> NamesByPlace:
+    found: NamesByPlace = {}
     names = [*spec.column_names, "intercept"] if len(places) else []
     for place in places:
         standing = results["estimates"]["standing"][place]
         is_known = not np.isnan(standing[0])  # format 1 does not have it
         found[place] = list(compress(names, standing == wanted)) if is_known else None
     return found
+
+
+def _for_each(names: NamesByPlace, count: int) -> list[list[str] | None]:
+    return list(map(names.get, range(count), repeat([])))

@@ -43,7 +43,7 @@ def _block(queue: Queue, claim: Claim | Shard, row: int) -> tuple[Floats, int]:
     if (start := claim.first_row) is None:
         return _contents(queue, claim).block(claim.chunk, row)
     end = start + int(claim.offsets[-1])
-    return _stored_rows(queue, claim.job_id).block(start, end, row, claim.spec.block_rows)
+    return _stored_rows(queue, claim.job_id).block(start, end, row, claim.spec.storage_block_rows)
 
 
 def place_outliers(queue: Queue, claim: Claim, done: Slice) -> None:

@@ -111,7 +111,7 @@ def room_for_results(spec: Spec, datasets: int) -> int:
 def cut(datasets: Datasets, spec: Spec, parts: int) -> list[Chunk]:
     """Cut into chunks of bounded size, and into at least `parts` if there is that much work."""
     offsets, count = datasets.offsets, len(datasets.keys)
-    edges = [0, 1] if count == 1 else _edges(offsets, spec, parts)
+    edges = [0, 1] if count == 1 else _edges(datasets, spec, parts)
     errors, undefined = (_by_chunk(notes, edges) for notes in (datasets.errors, datasets.undefined))
     held_out = datasets.held_out
     if held_out is None and spec.options.holdout is not None:
@@ -146,8 +146,9 @@ def _by_chunk(notes: dict[int, Any], edges: list[int]) -> list[dict[str, Any]]:
     return chunks
 
 
-def _edges(offsets: Integers, spec: Spec, parts: int) -> list[int]:
-    count, width = len(offsets) - 1, spec.columns + 1
+def _edges(datasets: Datasets, spec: Spec, parts: int) -> list[int]:
+    offsets, count, width = datasets.offsets, len(datasets.keys), spec.columns + 1
+    most_rows = spec.block_rows if datasets.runs is None else spec.storage_block_rows
     steps = width if spec.options.method == "conjugate_gradient" else spec.options.max_iterations
     each = 1000 + width**3 / 2 + steps * (30 + width**2 / 2)
     cost = np.arange(count + 1) * each + offsets * (4 * width + width**2 / 32)
@@ -155,7 +156,7 @@ def _edges(offsets: Integers, spec: Spec, parts: int) -> list[int]:
     most = _CHUNK_RESULT_BYTES // _result_bytes(spec)
     edges = [0]
     while (first := edges[-1]) < count:
-        by_rows = offsets.searchsorted(offsets[first] + spec.block_rows, "right") - 1
+        by_rows = offsets.searchsorted(offsets[first] + most_rows, "right") - 1
         by_cost = cost.searchsorted(cost[first] + chunk_cost * 1.000001, "right") - 1
         edges.append(int(max(min(by_rows, by_cost, first + most), first + 1)))
     return edges

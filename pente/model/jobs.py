@@ -107,8 +107,13 @@ class Spec:
 
     @property
     def block_rows(self) -> int:
-        """The most rows in one stored block. This is part of the stored format."""
+        """The most rows in a block that Redis holds. This is part of the stored format."""
         return _BLOCK_VALUES // self.inputs // TILE * TILE
+
+    @property
+    def storage_block_rows(self) -> int:
+        """The same for one that is read from storage. Larger blocks mean fewer commits to sync."""
+        return 2 * self.block_rows
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,6 +27,9 @@ __all__ = ["COLUMNS", "rows"]
 _PART_ROWS = 5_000_000
 _MOST_MEGABYTES = {"api": 800, "worker": 800, "redis": 100}
 _MOST_GROWTH = 12
+# A virtual machine's host takes freed memory back within seconds, and it is slow to touch again.
+# With no rest, a short run would find the pages of the last long one, which no long run can.
+_REST_SECONDS = 25
 
 
 def store(link, body, media_type, to=None) -> str:
@@ -118,6 +121,7 @@ def two_workers(height):
 
 def append_and_fit(data, body, parts):
     """The seconds for all of it and for the fit, and each part's peak of its own memory."""
+    time.sleep(_REST_SECONDS)
     with Server() as server, own_peaks(server) as peaks:
         link, dataset, started = Link(server.port), None, time.perf_counter()
         for _ in range(parts):

@@ -239,6 +239,11 @@ class ReadingOptions:
     header: bool | None = option(None, "False if no row names the columns, which are then 1, 2, …")
 
 
+def default_names(count: int) -> list[str]:
+    """What features that have no names are called."""
+    return ["x"] if count == 1 else [f"x{place + 1}" for place in range(count)]
+
+
 def column_names(features: list[str], degree: int) -> list[str]:
     """Name the powers 1 to `degree` of each feature, feature by feature."""
     powers = range(1, degree + 1)

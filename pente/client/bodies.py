@@ -9,11 +9,18 @@ from pente.client import tables, writers
 from pente.client.datasets import Dataset, Misshapen, is_plain, json_values
 from pente.client.encoding import decimal_mark, encode
 from pente.client.files import FileContent
-from pente.client.frames import Frame, default_names
+from pente.client.frames import Frame
 from pente.client.prediction_options import PredictionOptions
 from pente.errors import PenteError
 from pente.media import CSV, PARQUET
-from pente.options import ColumnOptions, Options, ReadingOptions, column_names, declared
+from pente.options import (
+    ColumnOptions,
+    Options,
+    ReadingOptions,
+    column_names,
+    declared,
+    default_names,
+)
 
 Document = dict[str, Any]
 

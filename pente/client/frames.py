@@ -11,6 +11,7 @@ import orjson
 
 from pente.client.encoding import cell
 from pente.errors import PenteError
+from pente.options import default_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,11 +73,6 @@ def check_indexes(parts: dict[str, Any], whose: str = "") -> None:
                 f"{name}.loc[{first}.index] to pair rows by label, or {name}.to_numpy() to "
                 "pair them by position."
             )
-
-
-def default_names(count: int) -> list[str]:
-    """What features that have no names are called."""
-    return ["x"] if count == 1 else [f"x{place + 1}" for place in range(count)]
 
 
 def wrap(value: Any) -> Any:

@@ -5,8 +5,9 @@ from typing import Any
 
 from pente.client import writers
 from pente.client.datasets import Dataset, Misshapen
-from pente.client.frames import Frame, default_names
+from pente.client.frames import Frame
 from pente.errors import PenteError
+from pente.options import default_names
 
 
 @dataclass(frozen=True, slots=True)

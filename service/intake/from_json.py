@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 import orjson
 
-from pente.client.frames import default_names
 from pente.intake.screening import Fault, Unscreened, screen
 from pente.intake.survey import check_coefficients, first_repeat
 from pente.model.datasets import Datasets, offsets_of
 from pente.model.jobs import Spec
 from pente.model.refusals import check_size, invalid, quoted
+from pente.options import default_names
 from pente.settings import Settings
 from service.intake import bodies
 from service.intake.arrays import BadArray, pack, row_width

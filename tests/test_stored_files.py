@@ -1,6 +1,9 @@
 """A stored file gives what it gives when sent directly: whole, in parts, and read in pieces."""
 
 import io
+import re
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -10,12 +13,13 @@ from hypothesis import strategies as st
 
 from pente.media import CSV, PARQUET, XLSX
 from tests.storages import nearly, outcome
-from tests.tables import parquet
+from tests.tables import parquet, with_sheet_xml
 from tests.test_files import FORMS
 
 LAYOUT = ("header", "max_rows", "missing_values")
+FIRST_ROWS = 2  # in the first part of a short file, which is cut only once
 DOSE = {"x": "dose", "y": "resp"}
-# Each file's request, and how many lines stand above its rows if it is also to be cut in parts.
+# Each file's request, and how many lines stand above its rows.
 REFERENCE = [
     ("files/gradient_descent_data.csv", {"x": "1", "y": "2", "header": "false"}, 0),
     ("files/gapminder.tsv", {"x": "year", "y": "lifeExp", "group_by": "country"}, 1),
@@ -34,32 +38,37 @@ REFERENCE = [
         {"x": "Daily Circulation, 2004", "y": "Daily Circulation, 2013"},
         1,
     ),
-    ("awkward/aligned_with_a_gap.txt", DOSE, None),
+    ("awkward/aligned_with_a_gap.txt", DOSE, 1),
     ("awkward/commented_row.csv", DOSE, 1),
-    ("awkward/two_tables.csv", DOSE, None),
-    ("awkward/two_tables.csv", DOSE | {"max_rows": 6}, None),
+    ("awkward/two_tables.csv", DOSE, 2),
+    ("awkward/two_tables.csv", DOSE | {"max_rows": 6}, 2),
     ("awkward/sum_row.csv", DOSE, 1),
-    ("awkward/sum_row.csv", DOSE | {"max_rows": 6}, None),
-    ("awkward/merged_groups.xlsx", DOSE | {"group_by": "site"}, None),
-    ("awkward/uncalculated.xlsx", DOSE, None),
+    ("awkward/sum_row.csv", DOSE | {"max_rows": 6}, 1),
+    ("awkward/merged_groups.xlsx", DOSE | {"group_by": "site"}, 1),
+    ("awkward/uncalculated.xlsx", DOSE, 1),
     ("awkward/pandas_index.parquet", {"x": "*", "y": "resp"}, 0),
     ("awkward/compact_dates.csv", {"x": "day", "y": "resp"}, 1),
-    ("awkward/footnote.csv", {"x": "year", "y": "v"}, None),
+    ("awkward/footnote.csv", {"x": "year", "y": "v"}, 1),
     ("awkward/two_unit_rows.csv", DOSE, 3),
     ("awkward/r_row_names.txt", DOSE, 1),
-    ("awkward/joined_reordered.csv", DOSE, None),
+    ("awkward/joined_reordered.csv", DOSE, 1),
     ("awkward/booleans.csv", {"x": "treated", "y": "resp"}, 1),
     ("awkward/quarters.csv", {"x": "period", "y": "v"}, 1),
     ("awkward/weeks.csv", {"x": "week", "y": "v"}, 1),
     ("awkward/durations.parquet", {"x": "elapsed", "y": "resp"}, 0),
 ]
+# The append itself is refused, and so names a line of the part that was sent.
+BADLY_LAID_OUT = ("awkward/aligned_with_a_gap", "awkward/two_tables", "awkward/joined_reordered")
 
 
 def through_a_dataset(server, parts, media_type, query):
     reading = {name: query[name] for name in LAYOUT if name in query}
     dataset = None
-    for part in parts:
-        reply = server.store(part, media_type, to=dataset, **reading)
+    for number, part in enumerate(parts, 1):
+        own = dict(reading)
+        if "max_rows" in own and len(parts) > 1:  # which counts one upload's rows
+            own["max_rows"] = FIRST_ROWS if number == 1 else own["max_rows"] - FIRST_ROWS
+        reply = server.store(part, media_type, to=dataset, **own)
         if reply.status >= 400:
             return reply.detail
         dataset = reply.json["id"]
@@ -76,10 +85,16 @@ def as_parquet(frame, group_rows=777):
 def in_parts(body, media_type, lines_above):
     if media_type == PARQUET:
         return [as_parquet(part) for part in pl.read_parquet(body).iter_slices(2)]
+    if media_type == XLSX:
+        return [with_sheet_xml(body, partial(without_rows, rows)) for rows in ("567", "234")]
     lines = body.splitlines(keepends=True)
     head, rows = lines[:lines_above], lines[lines_above:]
-    size = max(len(rows) // 3 + 1, 4)
-    return [b"".join(head + rows[start : start + size]) for start in range(0, len(rows), size)]
+    cuts = [FIRST_ROWS] if len(rows) < 12 else [len(rows) // 3, 2 * len(rows) // 3]
+    return [b"".join(head + rows[start:end]) for start, end in pairwise([0, *cuts, len(rows)])]
+
+
+def without_rows(digits, xml):
+    return re.sub(rf'<row r="[{digits}]".*?</row>|<mergeCell ref="A[{digits}]:[^>]*>', "", xml)
 
 
 @pytest.mark.parametrize(("name", "query", "lines_above"), REFERENCE)
@@ -89,10 +104,11 @@ def test_reference_files(api, server, reference, name, query, lines_above):
     media_type += "; charset=latin-1" * ("montreal" in name)
     expected = outcome(api, api.upload(body, media_type, **query))
     assert through_a_dataset(server, [body], media_type, query) == expected
-    if lines_above is not None:
-        parts = in_parts(body, media_type, lines_above)
-        assert len(parts) > 1
-        assert through_a_dataset(server, parts, media_type, query) == expected
+    parts = in_parts(body, media_type, lines_above)
+    assert len(parts) > 1
+    if name.startswith(BADLY_LAID_OUT) and "max_rows" not in query:
+        expected = api.upload(parts[-1], media_type, **query).detail
+    assert through_a_dataset(server, parts, media_type, query) == expected
 
 
 def test_every_reference_file_is_listed(reference):
@@ -132,7 +148,7 @@ def readings():
             "run": np.minimum(np.arange(rows)[::-1] // 200, 9),
             "x": x,
             "y": site + 2 * x + random.normal(size=rows),
-            "gappy": pl.Series(x**2).scatter([3, rows - 2], None),
+            "gappy": pl.Series(x**2).scatter([3, rows - 2], 1),
             "wild": pl.Series(x).scatter(rows - 7, 1e9),
             "dirty": pl.Series(x.round(3)).cast(pl.String).scatter(rows - 9, "1.50x"),
             "weight": random.integers(0, 4, rows),

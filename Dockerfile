@@ -1,4 +1,4 @@
-FROM python:3.13-slim
+FROM python:3.14-slim
 
 ENV PYTHONUNBUFFERED=1 XDG_CACHE_HOME=/var/cache
 WORKDIR /src

@@ -1,5 +1,8 @@
-PYTHON ?= python3
+# This is 3.14 for as long as orjson's wheels for 3.15 need a newer glibc than Debian 12 has.
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(or $(shell command -v python$(VERSION)),python3)
 BIN := .venv/bin
+SHELL := bash
 
 .PHONY: run test lint bench soak openapi pins wheels image clean
 
@@ -26,7 +29,7 @@ openapi: .venv/run.stamp
 	$(BIN)/python -m service > openapi.yaml
 
 # This keeps the versions already pinned, unless ARGS=--upgrade.
-PIN = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
+PIN = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version $(VERSION) --no-header --no-annotate $(ARGS)
 pins: .venv/dev.stamp
 	$(PIN) --all-extras -o requirements/bench.txt
 	$(PIN) --extra dev -c requirements/bench.txt -o requirements/dev.txt
@@ -34,11 +37,10 @@ pins: .venv/dev.stamp
 
 # Users have no compiler, so every pin must have a wheel wherever Pente runs.
 wheels: .venv/dev.stamp
-	for platform in x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin; do \
-	  for python in 3.11 3.12 3.13 3.14; do \
-	    $(BIN)/uv pip compile requirements/run.txt --quiet --only-binary :all: \
-	      --python-platform $$platform --python-version $$python > /dev/null || exit; \
-	  done; \
+	for target in $(VERSION):{x86_64,aarch64}-manylinux_2_28 3.15:{x86_64,aarch64}-manylinux_2_39 \
+	    {$(VERSION),3.15}:aarch64-apple-darwin; do \
+	  $(BIN)/uv pip compile requirements/run.txt --quiet --only-binary :all: \
+	    --python-version $${target%:*} --python-platform $${target#*:} > /dev/null || exit; \
 	done
 
 # Build the image, and check that it serves a fit.

@@ -40,7 +40,7 @@ def quick_things(server):
         ),
     )
     names = ("`pente --help`", "a plot", "100,000 predictions with intervals")
-    yield from map(within, names, seconds, (0.3, 0.5, 0.3))
+    yield from map(within, names, seconds, (0.3, 0.5, 0.3), strict=True)
 
 
 def cancel(server):

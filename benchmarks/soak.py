@@ -39,7 +39,7 @@ class Caller:
         def attempt():
             try:
                 reply = self.server.call(method, path, body, headers)
-            except (OSError, http.client.HTTPException):
+            except OSError, http.client.HTTPException:
                 self.broken[what] += 1
                 return None
             return reply.status != 503 and reply

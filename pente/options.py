@@ -7,7 +7,7 @@ An option is a field of one of the dataclasses below. Its annotation says what i
 
 from dataclasses import dataclass, field, fields
 from types import NoneType, UnionType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 METHODS = ("gradient_descent", "sequential", "momentum", "line_search", "conjugate_gradient")
 FIXED_STEP_METHODS = METHODS[:3]
@@ -19,8 +19,6 @@ MAX_ITERATIONS = 10**12
 # Each fold has a square of sums, whose side is the coefficients, the intercept and y.
 MAX_FOLDS, MAX_FOLDS_BY_COLUMNS = 1000, 10_080
 MAX_HISTORY = 1000
-
-_Default = TypeVar("_Default")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +40,7 @@ class Option:
     placeholder: str | None = None  # what stands for the value in the command's help
 
 
-def option(default: _Default, description: str, **rules: Any) -> _Default:
+def option[Default](default: Default, description: str, **rules: Any) -> Default:
     """A dataclass field that is an option. `rules` are the fields of `Option` with a default.
 
     The description is a format string, which may show the `{default}`.

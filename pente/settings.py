@@ -77,7 +77,7 @@ class Settings:
     min_free_bytes: Size = 256 * 2**20
 
     @classmethod
-    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Settings:
         """A variable that is empty counts as not set."""
         values = {}
         for setting in fields(cls):

@@ -81,7 +81,7 @@ def _table(chunks: list[Items], spec: Spec) -> pl.DataFrame:
         cells = keys.str.json_decode(pl.List(pl.String))
         parts = [cells.list.get(place) for place in range(len(spec.group_by))]
     titles = distinct_names(spec.group_by or ["key"], [column.name for column in columns])
-    return pl.DataFrame([*map(pl.Series.alias, parts, titles), *columns])
+    return pl.DataFrame([*map(pl.Series.alias, parts, titles, strict=True), *columns])
 
 
 def _is_asked(figure: Figure, options: Options) -> bool:

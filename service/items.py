@@ -31,7 +31,7 @@ class Items:
     rows_dropped: Integers
     undefined: dict[str, dict[str, int]]  # as in the chunk's labels, by place
 
-    def take(self, rows: Integers) -> "Items":
+    def take(self, rows: Integers) -> Items:
         picked = rows.tolist()
         keys, errors = [self.keys[n] for n in picked], [self.errors[n] for n in picked]
         return Items(

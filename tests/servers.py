@@ -134,7 +134,7 @@ class Api:
         """The status of a GET, or None if nothing is listening."""
         try:
             return self.get(path).status
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             return None
 
     def is_ready(self):

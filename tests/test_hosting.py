@@ -22,7 +22,7 @@ def own_mounts():
     """A command that runs a script, and then its arguments, with mounts that nothing else sees."""
     try:
         subprocess.run([*OWN_MOUNTS, "mount -t tmpfs none /tmp"], check=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         pytest.skip("this user cannot make a mount namespace")
     return lambda script: (*OWN_MOUNTS, f'{script}; exec "$@"', "sh")
 

@@ -59,7 +59,7 @@ def _silence(path: Path) -> float | None:
             with path.open("rb") as file:
                 try:
                     fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                except (BlockingIOError, PermissionError):
+                except BlockingIOError, PermissionError:
                     return time.time() - status.st_mtime
     return None
 

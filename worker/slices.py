@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -23,8 +22,6 @@ from pente.store.storage.rows import forget_recent
 from worker import preparing, shards
 from worker.descent.run import read_segments, run_slice
 from worker.rows import place_outliers, work_of
-
-_Result = TypeVar("_Result")
 
 # About the longest that a new job waits for a busy worker.
 SLICE_SECONDS = 0.04
@@ -207,7 +204,7 @@ def _commit(
     return following
 
 
-def _patiently(queue: Queue, attempt: Callable[[], _Result]) -> _Result:
+def _patiently[Result](queue: Queue, attempt: Callable[[], Result]) -> Result:
     """Outlast a short absence of Redis, so that the work need not wait for a sweep."""
     deadline = time.monotonic() + queue.lease_seconds
     while True:

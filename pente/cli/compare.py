@@ -82,7 +82,7 @@ def _fit_all(client: Client, table: Path | str, runs: list[Document]) -> list[Do
                 jobs.append(client.fit_table(source, wait=False, **options))
         with display.progress_bar() as show:
             return [client.wait(job, on_progress=show) for job in jobs]
-    except (KeyboardInterrupt, PenteError):
+    except KeyboardInterrupt, PenteError:
         for job in jobs:
             client.cancel(job)
         raise

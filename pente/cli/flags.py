@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -19,8 +19,6 @@ from pente.options import (
     declared,
     option,
 )
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -51,12 +49,12 @@ _MENTION = re.compile(
 )
 
 
-def flags(
+def flags[Command: Callable[..., Any]](
     options: Iterable[Option], repeatable: Container[str] = ()
-) -> Callable[[_Command], _Command]:
+) -> Callable[[Command], Command]:
     """Give a command a flag for each option. Values are left for the server to judge."""
 
-    def decorate(command: _Command) -> _Command:
+    def decorate(command: Command) -> Command:
         for entry in reversed(list(options)):
             settings: dict[str, Any] = {"default": None}
             spelling = _flag(entry)

@@ -15,7 +15,7 @@ class Table:
     columns: dict[str, Any]
     roles: dict[str, str]  # the names of the columns that are not features, by option
 
-    def adding(self, role: str, name: str, column: Any) -> "Table":
+    def adding(self, role: str, name: str, column: Any) -> Table:
         while name in self.columns:
             name += "_"
         return Table(self.columns | {name: column}, self.roles | {role: name})

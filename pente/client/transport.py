@@ -140,5 +140,5 @@ def _refusal(status: int, body: bytes) -> ApiError:
     try:
         problem = orjson.loads(body)
         return ApiError(status, problem["detail"], problem.get("errors", []))
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return ApiError(status, f"The server answered {status}, and not as Pente does.", [])

@@ -47,7 +47,7 @@ class Operation:
     """Each operand is joined to those before it by its own one of + - * :"""
 
     where: slice
-    operands: tuple[tuple[str, "Expression"], ...]
+    operands: tuple[tuple[str, Expression], ...]
 
 
 Expression = Variable | Others | Operation

@@ -182,7 +182,7 @@ def _dense_in_each(codes: Floats, offsets: Integers) -> Floats:
     whole, lengths = codes.astype(np.int64), np.diff(offsets)
     if len(lengths) == 1 or not len(whole):
         is_used = np.bincount(whole) > 0
-        return codes if is_used.all() else (is_used.cumsum() - 1.0)[whole]
+        return codes if is_used.all() else (is_used.cumsum(dtype=np.float64) - 1)[whole]
     pairs = np.repeat(np.arange(len(lengths)) * (whole.max() + 1), lengths) + whole
     ranks, filled = pl.Series(pairs).rank("dense").cast(pl.Float64).to_numpy(), lengths > 0
     return ranks - np.repeat(np.minimum.reduceat(ranks, offsets[:-1][filled]), lengths[filled])

@@ -27,7 +27,7 @@ class Survey:
     kinds: dict[str, str] = field(default_factory=dict)  # by the table's column
     levels: dict[int, frozenset[str]] = field(default_factory=dict)  # by the input's place
 
-    def __or__(self, other: "Survey") -> "Survey":
+    def __or__(self, other: Survey) -> Survey:
         # A piece in which a column is empty takes it for numbers.
         telling = {name: kind for name, kind in self.kinds.items() if kind != "number"}
         both = {

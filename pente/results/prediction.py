@@ -33,7 +33,7 @@ class Forecast:
     leverage: Floats  # that a fitted row at this point, with its weight, has
 
     @classmethod
-    def blank(cls, *shape: int) -> "Forecast":
+    def blank(cls, *shape: int) -> Forecast:
         """With no prediction anywhere."""
         return cls(
             np.full(shape, np.nan), np.full((*shape, 2), np.nan), np.full((*shape, 2), np.nan),

@@ -114,7 +114,7 @@ class Contents:
         picks = sample_rows(first_row + offsets[one], fitted[one])
         try:
             return stored_rows(self.storage, self.job_id).at(picks)
-        except (Gone, NoSuchFile):  # the rows have given way to their sample
+        except Gone, NoSuchFile:  # the rows have given way to their sample
             kept = msgspec.json.decode(self._get("sample")[0], type=Sample)
             first = kept.first_rows[chunk]
             return Rows(self.storage, kept.runs).between(first + start, first + end)

@@ -69,7 +69,7 @@ class Source:
             merged.setdefault("max_rows", sum(span.rows for span in self.spans))
         return merged
 
-    def open(self, reading: Reading) -> "Selection":
+    def open(self, reading: Reading) -> Selection:
         columns = choose_columns(self.names, reading)
         for part in self.parts:
             if places := part.unreadable.keys() & columns.used:
@@ -177,7 +177,7 @@ class Selection:
         return found
 
     @cached_property
-    def _twin(self) -> "Selection":
+    def _twin(self) -> Selection:
         """For habits to read through. A cycle would keep their cells until it was collected."""
         return Selection(self.source, self.reading, self.columns, self.spans)
 

@@ -26,7 +26,7 @@ def pieces(file: IO[bytes], charset: str, reading: Reading) -> Iterator[Table]:
     return one_ahead(_tables(file, charset, reading))
 
 
-def _tables(file: IO[bytes], charset: str, reading: Reading) -> Generator[Table, None, None]:
+def _tables(file: IO[bytes], charset: str, reading: Reading) -> Generator[Table]:
     size = max(reading.settings.piece_bytes, _LEAST_PIECE_BYTES)
     chunks, body, skipped = _as_utf8(file, charset, size), b"", 0
     # The first piece has the whole head. Lines that are to be skipped need not be kept.
@@ -78,7 +78,7 @@ def _as_utf8(file: IO[bytes], charset: str, size: int) -> Iterator[bytes]:
 
 def _cut(
     body: bytes, chunks: Iterator[bytes], found: Layout, reading: Reading
-) -> Generator[tuple[bytes, int, bool], None, None]:
+) -> Generator[tuple[bytes, int, bool]]:
     """Each piece, its line ends, and whether it is the last, which can hold any closing notes."""
     following = next(chunks, None)
     while following is not None:

@@ -3,12 +3,9 @@
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import TypeVar
-
-_Piece = TypeVar("_Piece")
 
 
-def one_ahead(pieces: Generator[_Piece, None, None]) -> Generator[_Piece, None, None]:
+def one_ahead[Piece](pieces: Generator[Piece]) -> Generator[Piece]:
     """The same pieces, of which none is None. A thread makes each while the last is in use."""
     with closing(pieces), ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, pieces, None)

@@ -27,7 +27,7 @@ class Reading(ReadingOptions):
 
     settings: Settings
     named: Sequence[str]  # the header is the first row that has all of these
-    choose: Callable[["Header"], "Columns"]
+    choose: Callable[[Header], Columns]
 
     @classmethod
     def from_query(
@@ -35,8 +35,8 @@ class Reading(ReadingOptions):
         values: dict[str, Any],
         settings: Settings,
         named: Sequence[str],
-        choose: Callable[["Header"], "Columns"],
-    ) -> "Reading":
+        choose: Callable[[Header], Columns],
+    ) -> Reading:
         given = (entry.name for entry in fields(ReadingOptions))
         options = {name: values[name] for name in given if values.get(name) is not None}
         return cls(settings=settings, named=named, choose=choose, **options)

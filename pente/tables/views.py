@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
-
-_Answer = TypeVar("_Answer")
 
 TELLING_CELLS = 25
 
@@ -19,19 +17,21 @@ class View:
     whole: Callable[[], Iterable[pl.Series]] | None = None
     decided: dict[str, Any] = field(default_factory=dict)  # shared by the column's pieces
 
-    def map(self, change: Callable[[pl.Series], pl.Series]) -> "View":
+    def map(self, change: Callable[[pl.Series], pl.Series]) -> View:
         """Change the cells in hand now, and the other pieces if a decision needs them."""
         if (whole := self.whole) is None:
             return View(change(self.cells))
         return View(change(self.cells), lambda: map(change, whole()), self.decided)
 
-    def decide(self, question: str, judge: Callable[[Iterable[pl.Series]], _Answer]) -> _Answer:
+    def decide[Answer](
+        self, question: str, judge: Callable[[Iterable[pl.Series]], Answer]
+    ) -> Answer:
         """What `judge` makes of the whole column. It is asked once for each question."""
         if self.whole is None:
             return judge([self.cells])
         if question not in self.decided:
             self.decided[question] = judge(self.whole())
-        answer: _Answer = self.decided[question]
+        answer: Answer = self.decided[question]
         return answer
 
 

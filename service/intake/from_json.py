@@ -130,7 +130,7 @@ def _outline(body: bytes) -> dict[str, Any] | None:
             for name, value in given.items()
             if value is not msgspec.UNSET
         }
-    except (msgspec.MsgspecError, orjson.JSONDecodeError, RecursionError, UnicodeError):
+    except msgspec.MsgspecError, orjson.JSONDecodeError, RecursionError, UnicodeError:
         return None
 
 

@@ -38,7 +38,7 @@ def submit(values: dict[str, Any], kind: str, key: str | None) -> Job:
         is_small = chosen.rows * len(chosen.columns.used) <= _FEW_VALUES
         with nullcontext() if is_small else bodies.upload_slot():
             return submit_converted(applicant, chosen, draft)
-    except (NoSuchFile, Refused):
+    except NoSuchFile, Refused:
         context.own_dataset(values["dataset"])  # which may have been deleted meanwhile
         raise
 

@@ -18,7 +18,7 @@ class Checksum(NamedTuple):
     size: int = 0
     crc: int = 0
 
-    def extended(self, piece: bytes) -> "Checksum":
+    def extended(self, piece: bytes) -> Checksum:
         return Checksum(self.size + len(piece), zlib.crc32(piece, self.crc))
 
 

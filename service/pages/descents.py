@@ -54,7 +54,9 @@ def _have_one_loss(one: ShownFit, other: ShownFit) -> bool:
         and one.spec.parameters == other.spec.parameters
         and one.result["penalty"] == other.result["penalty"]
         and (one.ridge is None) == (other.ridge is None)
-        and all(map(np.array_equal, (one.x, one.y, one.shares), (other.x, other.y, other.shares)))
+        and np.array_equal(one.x, other.x)
+        and np.array_equal(one.y, other.y)
+        and np.array_equal(one.shares, other.shares)
         and np.allclose(one.exact, other.exact, rtol=1e-9, atol=0)
     )
 

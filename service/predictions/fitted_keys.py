@@ -27,7 +27,7 @@ class FittedKeys:
         if self._keys.issuperset(found.keys):
             return found
         known = _cells_of(list(self._keys), cells.width)
-        changes = list(map(as_known, _cells_of(found.keys, cells.width), known))
+        changes = list(map(as_known, _cells_of(found.keys, cells.width), known, strict=True))
         if not any(changes):
             return found
         respelt = (

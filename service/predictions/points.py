@@ -36,7 +36,7 @@ class _Points:
     errors: Codes
     weights: Floats
 
-    def __getitem__(self, index: Any) -> "_Points":
+    def __getitem__(self, index: Any) -> _Points:
         return _Points(self.x[index], self.errors[index], self.weights[index])
 
 

@@ -23,9 +23,7 @@ class StoredAnswer:
     as_text: set[int]  # and, among those copied, the positions of any that then still differ
 
     @classmethod
-    def checked(
-        cls, selection: Selection, reader: TableReader, answerer: Answerer
-    ) -> "StoredAnswer":
+    def checked(cls, selection: Selection, reader: TableReader, answerer: Answerer) -> StoredAnswer:
         """Read a little of each kind of upload now: once a reply has begun, it cannot refuse."""
         untyped = {place for place in selection.columns.used if _lacks_type(selection, place)}
         answer = cls(selection, reader, answerer, untyped, set())

@@ -136,4 +136,4 @@ class Answerer:
             pl.Series("error", ERRORS, pl.String).gather(found.errors),
         ]
         names = distinct_names([cells.name for cells in copied], [cells.name for cells in columns])
-        return pl.DataFrame([*map(pl.Series.alias, copied, names), *columns])
+        return pl.DataFrame([*map(pl.Series.alias, copied, names, strict=True), *columns])

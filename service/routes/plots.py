@@ -39,12 +39,12 @@ def get_plot(query: dict[str, Any], job_id: str) -> Response:
     if query["view"] == "descents":
         shown = [fits.load(context.job_with_result(each.id)) for each in jobs]
         names = [f"{place}. {_setting(each)}" for place, each in enumerate(jobs, 1)]
-        svg = descents.draw(list(map(_run, jobs, names)), shown, is_narrow)
+        svg = descents.draw(list(map(_run, jobs, names, strict=True)), shown, is_narrow)
     else:
         names = [(each.spec.label or "").strip() or _setting(each) for each in jobs]
         if len(set(names)) < len(names):
             names = [f"{each.id[:6]} {name}" for each, name in zip(jobs, names, strict=True)]
-        runs = list(map(_run, jobs, names)) if job.spec.kind == "fit" else []
+        runs = list(map(_run, jobs, names, strict=True)) if job.spec.kind == "fit" else []
         svg = plotting.draw(fits.load(job, query.get("key")), runs, is_narrow)
     return Response(svg, mimetype=_SVG)
 

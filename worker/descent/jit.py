@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import binding
@@ -17,8 +17,6 @@ from pente import options
 from pente.model import doubledouble, figures, layout, records, terms
 from pente.paths import cache_dir
 from worker.descent.attributes import compiler_with
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need no reference counts, which would cost more than a small
 # fit's arithmetic. Division follows IEEE 754: what is undefined becomes NaN.
@@ -45,22 +43,22 @@ DIGEST = hashlib.sha256(
 ).digest()[:8]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only other kernels call."""
     return cast(Function, numba.njit(**_INNER_FLAGS)(function))
 
 
-def vectorised(function: Function) -> Function:
+def vectorised[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a kernel whose loops are long, as those over a tile's rows are."""
     return cast(Function, numba.njit(forceinline=False, **_VECTOR_FLAGS)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a kernel so short that a call would cost as much as its body."""
     return cast(Function, numba.njit(forceinline=True, **_INNER_FLAGS)(function))
 
 
-def spliced(function: Function) -> Function:
+def spliced[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a kernel as part of its one caller.
 
     Each kernel is compiled together with all that it calls, so a layer that only passes work on
@@ -69,7 +67,7 @@ def spliced(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_INNER_FLAGS)(function))
 
 
-def entry_point(signature: Any) -> Callable[[Function], Function]:
+def entry_point[Function: Callable[..., Any]](signature: Any) -> Callable[[Function], Function]:
     """Compile a kernel that Python calls, at once, and keep the machine code on disk.
 
     Numba needs to write to its cache even to read it, and runs whatever it finds there. So it

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 
@@ -12,8 +12,6 @@ from pente.options import Options
 from pente.store.formats import LaterFormat
 from pente.store.formats.records import read_results
 
-_Record = TypeVar("_Record", Spec, Options, Labels)
-
 _FOREVER = 2**33  # the `ttl` that state.lua stores for 0
 
 
@@ -22,7 +20,7 @@ def by_name(pairs: list[Any]) -> dict[str, Any]:
     return dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
 
 
-def _build(kind: type[_Record], stored: dict[str, Any]) -> _Record:
+def _build[Record: (Spec, Options, Labels)](kind: type[Record], stored: dict[str, Any]) -> Record:
     """A field that is newer than the record takes its default, and a retired one is left out."""
     return kind(**{name: stored[name] for name in stored.keys() & kind.__dataclass_fields__})
 

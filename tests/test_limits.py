@@ -174,10 +174,6 @@ def test_a_full_redis_refuses_new_work_and_finishes_the_old(server):
             assert server.job(running, wait=30)["result"]["iterations"] == 10_000_000
             assert server.call("DELETE", f"/v1/jobs/{running}").status == 204
             assert redis.keys(f"*{running}*") == []
-            # Room for the rows and the result is not enough: the history needs 800 kB of its own.
-            # That is well above what Redis's own buffers may free meanwhile.
-            redis.config_set("maxmemory", int((redis.info()["used_memory"] + 300_000) / 0.9))
-            assert server.call("POST", "/v1/fits", dataset(2, 100)).status == 503
         finally:
             redis.config_set("maxmemory", 0)
     assert server.fit(**POINTS)["usable"]

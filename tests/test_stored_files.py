@@ -192,6 +192,23 @@ def test_parts_of_any_length_are_fitted_where_they_lie(api, options):
         assert through_a_dataset(api, parts, PARQUET, query) == expected
 
 
+@pytest.mark.parametrize(
+    ("late", "query"),
+    [
+        ("\nAnnual\nperiod,total\n1,2\n", {}),
+        ("\nAnnual\nperiod,total\n1,2\n", {"max_rows": 60_000}),
+        ("1,2,3\n", {}),
+        ("1,2,3\n", {"max_rows": 25_000}),
+    ],
+)
+def test_pieces_that_are_read_together_count_rows_and_fail_in_order(api, server, late, query):
+    rows = "".join(f"{n},{n % 977}.5\n" for n in range(60_000))
+    body = f"x,y\n{rows}{late}{rows}9,9,9\n"
+    expected = outcome(api, api.upload(body, y="y", **query))
+    assert outcome(server, server.upload(body, y="y", **query)) == expected
+    assert through_a_dataset(server, [body], CSV, {"y": "y", **query}) == expected
+
+
 def test_a_later_piece_settles_what_an_earlier_one_meant(api, server):
     rows = "".join(f"{n},1.{n % 900 + 100}\n" for n in range(120_000))
     body = f'x,y\n{rows}5,"1.234.567,5"\n6,"2,5"\n'

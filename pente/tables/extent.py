@@ -36,7 +36,7 @@ class Signs:
 class Piece:
     """A long text is judged in pieces, which are cut between plain rows of data."""
 
-    rows_above: int = 0
+    rows_above: Callable[[], int] = lambda: 0  # which may wait for the pieces above to be read
     is_last: bool = True
 
 
@@ -212,7 +212,7 @@ def _second_tables(seen: pl.DataFrame, grid: Grid, reading: Reading) -> list[tup
     opens_block = is_title & is_lone & has_no_values & pl.col("after_blank")
     opens_block &= ~pl.col("after_blank").shift(-1) & pl.col("first").is_unique()
     opens_block &= ~pl.col("is_repeat").shift(-1) & (reading.max_rows is None)
-    is_below_data = place + grid.piece.rows_above > 0
+    is_below_data = place + grid.piece.rows_above() > 0
     starts = is_other_header | (is_title & pl.col("is_header").shift(-1)) | opens_block
     marked = seen.with_columns(is_title=is_title.fill_null(False), starts=starts & is_below_data)
     if not marked["starts"].any():
@@ -229,7 +229,7 @@ def _second_tables(seen: pl.DataFrame, grid: Grid, reading: Reading) -> list[tup
     rows = marked["place"][top]
     detail = (
         f"{grid.locate(marked['row'][top])} starts a second table, with its own title or header. "
-        f"Set `max_rows={grid.piece.rows_above + rows}` to stop above it, or remove the line if "
+        f"Set `max_rows={grid.piece.rows_above() + rows}` to stop above it, or remove the line if "
         "all is one table."
     )
     return [(rows, invalid("/max_rows", detail))]
@@ -266,7 +266,7 @@ def _labelled_totals(
     totals = found.collect(engine="streaming").to_series()
     if (totals == totals[-1]).sum() > 1:
         return []
-    rows = grid.piece.rows_above + end
+    rows = grid.piece.rows_above() + end
     detail = (
         f"{grid.locate(last['row'][0])} is a {quoted(totals[-1])} row. Set `max_rows={rows - 1}` "
         f"to leave it out, or `max_rows={rows}` if it is data."

@@ -2,8 +2,10 @@
 
 import codecs
 import re
-from collections.abc import Generator, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, chain
 from typing import IO
 
@@ -13,8 +15,8 @@ from pente.model.refusals import check_limit
 from pente.tables import cells, delimited, extent, layout, numbers
 from pente.tables.counting import count_bytes
 from pente.tables.layout import Layout
-from pente.tables.lookahead import one_ahead
-from pente.tables.table import Reading, Table, choose_columns, side_by_side
+from pente.tables.lookahead import in_order
+from pente.tables.table import Columns, Reading, Table, choose_columns, side_by_side
 from pente.tables.views import first_cells
 
 _LEAST_PIECE_BYTES = 2**16
@@ -23,13 +25,27 @@ _DIGIT = re.compile(rb"\d")
 
 
 def pieces(file: IO[bytes], charset: str, reading: Reading) -> Iterator[Table]:
-    return one_ahead(_tables(file, charset, reading))
-
-
-def _tables(file: IO[bytes], charset: str, reading: Reading) -> Generator[Table]:
+    """Two pieces are parsed at a time, since one alone leaves cores idle at its start and end."""
     size = max(reading.settings.piece_bytes, _LEAST_PIECE_BYTES)
-    chunks, body, skipped = _as_utf8(file, charset, size), b"", 0
-    # The first piece has the whole head. Lines that are to be skipped need not be kept.
+    chunks = _as_utf8(file, charset, size)
+    head, found = _head(chunks, reading)
+    read = partial(_read, choose_columns(found.names, reading), reading)
+    for table, rows in in_order(read, _cut(head, chunks, found, reading)):
+        yield table
+        if rows == reading.max_rows:
+            return
+
+
+@dataclass(frozen=True, slots=True)
+class _Piece:
+    text: bytes
+    layout: Layout
+    is_last: bool
+
+
+def _head(chunks: Iterator[bytes], reading: Reading) -> tuple[bytes, Layout]:
+    """The text that has the whole head. Lines that are to be skipped need not be kept."""
+    body, skipped = b"", 0
     for chunk in chunks:
         *passed, body = (body + chunk).split(b"\n", reading.skip_rows - skipped)
         skipped += len(passed)
@@ -37,22 +53,25 @@ def _tables(file: IO[bytes], charset: str, reading: Reading) -> Generator[Table]
             break
     body = body if skipped == reading.skip_rows else b""
     found = delimited.find_layout(body, replace(reading, skip_rows=0))
-    found, rows = replace(found, lines_before=skipped), 0
-    columns = choose_columns(found.names, reading)
-    for text, line_ends, is_last in one_ahead(_cut(body, chunks, found, reading)):
-        left = (
-            reading
-            if reading.max_rows is None
-            else replace(reading, max_rows=reading.max_rows - rows)
-        )
-        table = delimited.read_rows(text, found, columns, left, extent.Piece(rows, is_last))
-        yield _with_numbers(table, text, found, reading)
-        rows += table.values.height
-        if rows == reading.max_rows:
-            return
-        # A later piece starts with the line end that the last one ended with.
-        lines = found.lines_before + line_ends - 1
-        found = replace(found, lines_above=1, lines_before=lines)
+    return body, replace(found, lines_before=skipped)
+
+
+def _read(
+    columns: Columns, reading: Reading, piece: _Piece, above: Future[tuple[Table, int]] | None
+) -> tuple[Table, int]:
+    """Its table, and how many rows there are down to its end."""
+
+    def rows_above() -> int:
+        return above.result()[1] if above else 0
+
+    left = reading
+    if reading.max_rows is not None:
+        left = replace(reading, max_rows=reading.max_rows - rows_above())
+    place = extent.Piece(rows_above, piece.is_last)
+    table = delimited.read_rows(piece.text, piece.layout, columns, left, place)
+    return _with_numbers(
+        table, piece.text, piece.layout, reading
+    ), rows_above() + table.values.height
 
 
 def _as_utf8(file: IO[bytes], charset: str, size: int) -> Iterator[bytes]:
@@ -77,28 +96,36 @@ def _as_utf8(file: IO[bytes], charset: str, size: int) -> Iterator[bytes]:
 
 
 def _cut(
-    body: bytes, chunks: Iterator[bytes], found: Layout, reading: Reading
-) -> Generator[tuple[bytes, int, bool]]:
-    """Each piece, its line ends, and whether it is the last, which can hold any closing notes."""
-    following = next(chunks, None)
-    while following is not None:
-        chunk, following = following, next(chunks, None)
-        end = _end_of_piece(body, found.delimiter.encode())
-        if end and (following is not None or len(chunk) >= _LEAST_PIECE_BYTES):
-            piece, body = body[:end], body[end - 1 :]
-            yield piece, count_bytes(piece, b"\n"), False
-        body += chunk
-        check_limit(reading.settings, "max_body_bytes", len(body) - len(chunk), "bytes in a line")
-    yield body, 0, True
+    latest: bytes, chunks: Iterator[bytes], found: Layout, reading: Reading
+) -> Iterator[_Piece]:
+    """The last piece is long enough to hold any closing notes."""
+    held = b""  # what came before the `latest` chunk, and is in no piece yet
+    for chunk in chunks:
+        while len(chunk) < _LEAST_PIECE_BYTES and (more := next(chunks, None)):
+            chunk += more
+        is_long = len(chunk) >= _LEAST_PIECE_BYTES
+        end = is_long and _end_of_piece(latest, found.delimiter.encode(), held.count(b'"'))
+        if end:
+            text = b"".join([held, memoryview(latest)[:end]])
+            yield _Piece(text, found, is_last=False)
+            # A later piece starts with the line end that the last one ended with.
+            lines = found.lines_before + count_bytes(text, b"\n") - 1
+            found, held = replace(found, lines_above=1, lines_before=lines), latest[end - 1 :]
+        else:
+            held += latest
+        latest = chunk
+        if is_long:
+            check_limit(reading.settings, "max_body_bytes", len(held), "bytes in a line")
+    yield _Piece(held + latest, found, is_last=True)
 
 
-def _end_of_piece(body: bytes, delimiter: bytes) -> int:
+def _end_of_piece(body: bytes, delimiter: bytes, quotes_before: int) -> int:
     """Just after a line end near the last: outside quotes, and among plain rows. Or else 0."""
-    end, is_clean = _best_end(body, delimiter, _CUTTING_BYTES // 64)
-    return end if is_clean else _best_end(body, delimiter, _CUTTING_BYTES)[0]
+    end, is_clean = _best_end(body, delimiter, quotes_before, _CUTTING_BYTES // 64)
+    return end if is_clean else _best_end(body, delimiter, quotes_before, _CUTTING_BYTES)[0]
 
 
-def _best_end(body: bytes, delimiter: bytes, window: int) -> tuple[int, bool]:
+def _best_end(body: bytes, delimiter: bytes, quotes_before: int, window: int) -> tuple[int, bool]:
     """Among the lines of so many last bytes. Also whether it leaves nothing to be desired."""
     start = body.rfind(b"\n", 1, max(len(body) - window, len(body) // 2)) + 1
     start = start or body.find(b"\n", 1) + 1
@@ -107,7 +134,7 @@ def _best_end(body: bytes, delimiter: bytes, window: int) -> tuple[int, bool]:
         return start, False
     quotes = [line.count(b'"') for line in lines]
     above = count_bytes(body, b'"') - body.count(b'"', start) if b'"' in body else 0
-    is_outside = [(above + count) % 2 == 0 for count in accumulate(quotes)]
+    is_outside = [(quotes_before + above + count) % 2 == 0 for count in accumulate(quotes)]
     is_plain = [
         delimiter in line and count % 2 == 0 and line[:1] != b"#" and bool(_DIGIT.search(line))
         for line, count in zip(lines, quotes, strict=True)

@@ -1,14 +1,35 @@
-"""Let one step of reading a table run beside the next."""
+"""Let the steps of reading a table run side by side."""
 
-from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+_THREADS = 2
 
 
-def one_ahead[Piece](pieces: Generator[Piece]) -> Generator[Piece]:
-    """The same pieces, of which none is None. A thread makes each while the last is in use."""
-    with closing(pieces), ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, pieces, None)
-        while (piece := coming.result()) is not None:
-            coming = thread.submit(next, pieces, None)
-            yield piece
+def in_order[Piece, Result](
+    work: Callable[[Piece, Future[Result] | None], Result], pieces: Iterator[Piece]
+) -> Iterator[Result]:
+    """Each piece's result. Threads work on the next pieces while the last result is in use.
+
+    `work` is also given the result of the piece before, which it may wait for. Errors come in the
+    order of the pieces too, so one that lies beyond where the caller stops is never raised.
+    """
+    coming: deque[Future[Result]] = deque()
+    failure = None
+    with ThreadPoolExecutor(_THREADS) as threads:
+        while True:
+            try:
+                piece = next(pieces)
+            except StopIteration:
+                break
+            except Exception as error:
+                failure = error
+                break
+            coming.append(threads.submit(work, piece, coming[-1] if coming else None))
+            if len(coming) > _THREADS:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
+    if failure:
+        raise failure

@@ -16,6 +16,7 @@ from pente.options import MAX_HISTORY
 
 SAMPLE_ROWS = 1000
 _CHUNK_RESULT_BYTES = 2**21
+_CHUNKS_PER_SLOT = 4
 _LEAST_CHUNK_COST = 4e6  # nanoseconds: a smaller chunk would cost more to hand out than to fit
 
 
@@ -108,10 +109,10 @@ def room_for_results(spec: Spec, datasets: int) -> int:
     return datasets * _result_bytes(spec) + history
 
 
-def cut(datasets: Datasets, spec: Spec, parts: int) -> list[Chunk]:
-    """Cut into chunks of bounded size, and into at least `parts` if there is that much work."""
+def cut(datasets: Datasets, spec: Spec, slots: int) -> list[Chunk]:
+    """Cut into chunks of bounded size, enough for so many slots if there is that much work."""
     offsets, count = datasets.offsets, len(datasets.keys)
-    edges = [0, 1] if count == 1 else _edges(datasets, spec, parts)
+    edges = [0, 1] if count == 1 else _edges(datasets, spec, max(slots, 1))
     errors, undefined = (_by_chunk(notes, edges) for notes in (datasets.errors, datasets.undefined))
     held_out = datasets.held_out
     if held_out is None and spec.options.holdout is not None:
@@ -146,17 +147,23 @@ def _by_chunk(notes: dict[int, Any], edges: list[int]) -> list[dict[str, Any]]:
     return chunks
 
 
-def _edges(datasets: Datasets, spec: Spec, parts: int) -> list[int]:
+def _count_chunks(cost: float, slots: int) -> int:
+    """The same number for each slot, so that all end together."""
+    count = min(round(cost / _LEAST_CHUNK_COST), _CHUNKS_PER_SLOT * max(slots, 4))
+    return count // slots * slots or max(count, 1)
+
+
+def _edges(datasets: Datasets, spec: Spec, slots: int) -> list[int]:
     offsets, count, width = datasets.offsets, len(datasets.keys), spec.columns + 1
     most_rows = spec.block_rows if datasets.runs is None else spec.storage_block_rows
     steps = width if spec.options.method == "conjugate_gradient" else spec.options.max_iterations
     each = 1000 + width**3 / 2 + steps * (30 + width**2 / 2)
     cost = np.arange(count + 1) * each + offsets * (4 * width + width**2 / 32)
-    chunk_cost = max(cost[-1] / parts, _LEAST_CHUNK_COST)
+    chunk_cost = cost[-1] / _count_chunks(cost[-1], slots)
     most = _CHUNK_RESULT_BYTES // _result_bytes(spec)
     edges = [0]
     while (first := edges[-1]) < count:
         by_rows = offsets.searchsorted(offsets[first] + most_rows, "right") - 1
-        by_cost = cost.searchsorted(cost[first] + chunk_cost * 1.000001, "right") - 1
+        by_cost = cost.searchsorted(cost[first] + chunk_cost * 0.999999)
         edges.append(int(max(min(by_rows, by_cost, first + most), first + 1)))
     return edges

@@ -16,7 +16,7 @@ import redis
 
 from pente.errors import PenteError
 from pente.model import places
-from pente.model.datasets import SAMPLE_ROWS, Datasets, offsets_of, room_for_results
+from pente.model.datasets import SAMPLE_ROWS, Datasets, cut, offsets_of, room_for_results
 from pente.model.jobs import Job, Spec
 from pente.model.stored import Order
 from pente.store import chunking, fingerprints, wakeups
@@ -141,7 +141,7 @@ def submit(applicant: Applicant, spec: Spec, datasets: Datasets) -> Job:
 
     def send(rows: Datasets, slots: int | None) -> list[Any]:
         """In one call if it needed no word of the workers' `slots`, and else in stages."""
-        chunks = chunking.cut_for(rows, spec, slots or 0)
+        chunks = cut(rows, spec, slots or 0)
         fields = partial(chunking.fields, chunks, rows, spec)
         holding = chunking.holding_of(rows, spec)
         size = Size(total, len(chunks), reserved, data_bytes if slots is None else 0)

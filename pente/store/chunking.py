@@ -7,16 +7,10 @@ import numpy as np
 import orjson
 
 from pente.model import places
-from pente.model.datasets import SAMPLE_ROWS, Chunk, Datasets, cut, offsets_of
+from pente.model.datasets import SAMPLE_ROWS, Chunk, Datasets, offsets_of
 from pente.model.jobs import Spec
 
 Field = tuple[str, bytes | memoryview]
-
-_CHUNKS_PER_SLOT = 4
-
-
-def cut_for(datasets: Datasets, spec: Spec, slots: int) -> list[Chunk]:
-    return cut(datasets, spec, _CHUNKS_PER_SLOT * max(slots, 4))
 
 
 def fields(chunks: list[Chunk], datasets: Datasets, spec: Spec) -> Iterator[Field]:

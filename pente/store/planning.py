@@ -5,7 +5,7 @@ from itertools import chain, islice
 import msgspec
 import orjson
 
-from pente.model.datasets import Datasets, room_for_results
+from pente.model.datasets import Datasets, cut, room_for_results
 from pente.model.jobs import Spec
 from pente.model.refusals import Refusal
 from pente.model.stored import Order
@@ -34,7 +34,7 @@ def plan(storage: Storage, claim: Preparation, spec: Spec, datasets: Datasets) -
             raise Gone(claim.job_id)
         return int(slots)
 
-    chunks = chunking.cut_for(datasets, spec, stage())
+    chunks = cut(datasets, spec, stage())
     fields = chunking.fields(chunks, datasets, spec)
     (_, starts), (_, rows) = islice(fields, 2)
     while some := list(islice(fields, _FIELDS_AT_ONCE)):

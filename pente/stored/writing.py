@@ -45,14 +45,14 @@ def write_part(
             continue
         if not segments:
             places, place_name = table.columns.in_order, table.place_name
-            assume_point, clues = table.assume_point, table.clues
+            assume_point = table.assume_point
+            telling = numbers.telling(table.clues) if table.clues else []
         segments.append(_write_segment(draft, table))
         check_limit(reading.settings, "max_dataset_bytes", draft.size, "bytes in the dataset")
         draft.end_batch()
         on_segment(table, segments[-1])
     if not segments:
         raise invalid("/y", "The table has no rows below its header.")
-    telling = numbers.telling(clues) if clues else []
     draft.sync()
     faults = {places.index(place): detail for place, detail in unreadable.items()}
     return Part(draft.name, segments, place_name, _options(reading), telling, assume_point, faults)

@@ -6,7 +6,7 @@ import mmap
 import os
 import shutil
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -20,7 +20,7 @@ from pente.model.stored import Extent
 from pente.settings import Settings
 from pente.store.connection import Connection
 
-_UNSYNCED_BYTES = 2**23
+_UNSYNCED_BYTES = 2**21
 _UNCHECKED_BYTES = 2**23
 _MAPPED_BYTES = 2**20
 _FIELD_BYTES = 2**18
@@ -116,38 +116,37 @@ class Folder:
 
 
 class _FolderWriter:
-    """A thread syncs a long file as it grows, so that little is left to wait for at its end."""
+    """A thread syncs the file's name, and then its bytes as they come, so its end is quick."""
 
     def __init__(self, folder: Folder, name: str) -> None:
         self._folder, self._file = folder, (folder.path / name).open("wb")
         self._room = Room(folder.path, folder.settings)
         self._syncer, self._unsynced = ThreadPoolExecutor(1), 0
-        self._syncing: Future[None] | None = None
+        self._syncing = self._syncer.submit(_sync_entries, folder.path)
 
     def write(self, data: memoryview) -> None:
         self._room.take(len(data))
         self._unsynced += self._file.write(data)
-        if self._unsynced > _UNSYNCED_BYTES and (self._syncing is None or self._syncing.done()):
-            self._await_syncer()
-            self._syncing, self._unsynced = self._syncer.submit(os.fsync, self._file.fileno()), 0
-
-    def _await_syncer(self) -> None:
-        if self._syncing:
+        if self._unsynced > _UNSYNCED_BYTES and self._syncing.done():
             self._syncing.result()  # the system reports a failed write only once
+            self._syncing, self._unsynced = self._syncer.submit(os.fsync, self._file.fileno()), 0
 
     def sync(self) -> None:
         self._file.flush()
         os.fsync(self._file.fileno())
-        self._await_syncer()
-        entries = os.open(self._folder.path, os.O_RDONLY)
-        try:
-            os.fsync(entries)
-        finally:
-            os.close(entries)
+        self._syncing.result()
 
     def close(self) -> None:
         self._syncer.shutdown()
         self._file.close()
+
+
+def _sync_entries(folder: Path) -> None:
+    entries = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(entries)
+    finally:
+        os.close(entries)
 
 
 @cache

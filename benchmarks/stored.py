@@ -72,24 +72,6 @@ def one_large_dataset(link, folder, height):
         yield race(work, (ours, is_right), f"{name} from the Parquet file", from_file, 0.5, 1)
 
 
-def arrays(server, folder, height):
-    data, path = inputs.make(height, 20), folder / "arrays.parquet"
-    x, is_near = np.ascontiguousarray(data.x.T), near(data.least_squares())
-    with server.client() as client:
-
-        def as_file():
-            pl.DataFrame(x).with_columns(y=data.y).write_parquet(path)
-            return client.fit_table(path, x="*", y="y")
-
-        def is_right(job):
-            client.delete(job)
-            return is_near(job["result"]["coefficients"])
-
-        work, ours = f"{height:,} x 20, `Client.fit` on arrays", lambda: client.fit(x, data.y)
-        peer = "writing their Parquet file and sending it"
-        return race(work, (ours, is_right), peer, (as_file, is_right), 1, 0, rounds=11)
-
-
 def many_datasets(link, folder, count):
     data, path = inputs.groups(count), folder / "groups.csv"
     body, frame, is_near = data.csv(), data.frame(), near(data.least_squares())
@@ -174,7 +156,6 @@ def very_long(part_rows):
 def rows(scale=1.0):
     with Server() as server, tempfile.TemporaryDirectory() as folder:
         yield from one_large_dataset(Link(server.port), Path(folder), int(scale * 1_000_000))
-        yield arrays(server, Path(folder), int(scale * 1_000_000))
         yield from many_datasets(Link(server.port), Path(folder), int(scale * 10_000))
     yield two_workers(int(scale * 1_000_000))
     yield from very_long(int(scale * _PART_ROWS))

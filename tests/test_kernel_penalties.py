@@ -134,3 +134,22 @@ def test_the_same_bits_however_the_work_is_cut(monkeypatch, options):
     monkeypatch.setattr(run, "_BUDGET", 4000)
     assert outcome(*in_many_slices(work(x, y, block_rows=256, **options))) == outcome(whole)
     assert whole.results["summary"]["usable"].all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_each_penaltys_held_out_error_is_that_of_fitting_the_other_folds(seed):
+    """Most of them are read off a straight stretch of the path, and not solved for."""
+    random, folds = np.random.default_rng(seed), 3
+    x = random.normal(size=(30, 6)) + random.normal(size=(30, 1)) * [0, 3, 1000][seed % 3]
+    y = x @ (random.normal(size=6) * [1, 1, 0, 1, 0, 1]) + random.normal(size=30)
+    bounds = [[], ["* >= 0"], ["* >= -0.5", "* <= 0.3"], ["x1 >= 0.2"]][seed % 4] or None
+    asked = {"l2": 0.1 * (seed > 7), "bounds": bounds, "penalty_units": "data"}
+    path = run_slice(work(x, y, l1="auto", folds=folds, **asked)).models["path"][0]
+    for penalty, error in path[:, :2].tolist():
+        errors = []
+        for fold in range(folds):
+            is_held = np.arange(30) % folds == fold
+            exact = kernels.fit(x[~is_held], y[~is_held], l1=penalty, **asked)[0]["exact"]
+            fitted = x[is_held] @ exact["coefficients"] + exact["intercept"]
+            errors.append(np.mean((fitted - y[is_held]) ** 2))
+        assert error == approx(np.mean(errors), rel=1e-8)

@@ -1,7 +1,8 @@
 """Choose a penalty by cross-validation, from the folds' reductions alone.
 
 Each fold's complement is solved along the whole grid of penalties, each solution starting from the
-one before. Then so are all the rows, for the path that a single fit reports.
+one before. Then so are all the rows, for the path that a single fit reports. The lasso's path is
+straight between its kinks, so a fold needs a solution only after each of those.
 """
 
 import math
@@ -30,6 +31,7 @@ class Search(Record):
     fold: int  # the one left out; after the last comes one that leaves out none
     place: int  # on the grid
     point: Point
+    solved_penalty: float  # the last on the grid for which `point` was found
     # Until `choose`, the errors are in y's working scale, and `ERROR_SE` sums squared deviations.
     path: PathRows
 
@@ -66,8 +68,7 @@ def follow_lasso(
     search: Search, active: ActiveSet, factor: Factor, penalty: Penalty, scratch: Scratch
 ) -> None:
     """From the minimum at the last l1 to that at this one. Only the lasso's slope changes."""
-    point, place = search.point, search.place
-    ratio = search.path[place, PENALTY] / search.path[place - 1, PENALTY]
+    point, ratio = search.point, search.path[search.place, PENALTY] / search.solved_penalty
     for j in range(factor.parameters):
         lasso = penalty.lasso[j]
         active.downhill[j] += (active.side[j] - ratio * penalties.sign(point.high[j])) * lasso / 2
@@ -115,11 +116,12 @@ def _lay_grid(search: Search, top: float, bottom: float) -> None:
 
 @inlined
 def add_error(search: Search, error: float) -> None:
-    """Welford's update, over the folds."""
-    row = search.path[search.place]
+    """Welford's update, over the folds. The search then goes on to the next penalty."""
+    row, error = search.path[search.place], max(error, 0.0)
     deviation = error - row[ERROR]
     row[ERROR] += deviation / (search.fold + 1)
     row[ERROR_SE] += deviation * (error - row[ERROR])
+    search.place += 1
 
 
 @kernel

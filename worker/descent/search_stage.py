@@ -8,7 +8,7 @@ from worker.descent import factor as factors
 from worker.descent import penalty as penalties
 from worker.descent.crossvalidation import PENALTY
 from worker.descent.jit import kernel, spliced
-from worker.descent.linalg.arithmetic import assign
+from worker.descent.linalg.arithmetic import assign, fill
 from worker.descent.passes import folds
 from worker.descent.solvers import active_set
 from worker.descent.state import State
@@ -45,7 +45,7 @@ def begin(state: State) -> None:
 
 @spliced
 def take_step(state: State) -> int:
-    """Solve one fold's complement at one penalty. At `CHOSEN`, the state has the best penalty."""
+    """Solve one fold's complement at its next penalty. At `CHOSEN`, the state has the best."""
     search, request, factor, scratch = state.search, state.request, state.factor, state.scratch
     reduction, count = state.total.reduction, state.scaling.parameters
     if search.place == 0:
@@ -65,18 +65,32 @@ def take_step(state: State) -> int:
         if state.penalty.has_kinks:
             active_set.begin(state.active, factor)
         crossvalidation.solve(search.point, state.active, factor, state.penalty, scratch)
+    search.solved_penalty = search.path[search.place, PENALTY]
     if search.fold == request.folds:
         coefficients = search.path[search.place][HISTORY_HEAD:]
         units.to_user_units(coefficients, search.point, state.scaling, scratch)
+        search.place += 1
     else:
-        with_y = scratch.vector
-        assign(with_y, 1.0, search.point.high, count)
-        with_y[count] = -1.0
-        error = folds.mean_squared_error(
-            state.total.folds, search.fold, with_y, scratch.other_vector
-        )
-        crossvalidation.add_error(search, error)
-    search.place += 1
+        _score(state)
     if search.place == PATH_LENGTH:
         search.fold, search.place = search.fold + 1, 0
     return GO_ON
+
+
+@kernel
+def _score(state: State) -> None:
+    """Add the fold's error at this penalty, and at those after it on the same straight stretch."""
+    search, scratch, count = state.search, state.scratch, state.scaling.parameters
+    start, move, end = scratch.other_point.high, scratch.other_point.low, 0.0
+    fill(move, 0.0, count + 1)
+    if math.isnan(state.request.l1) and state.penalty.has_kinks:
+        end = active_set.straight_stretch(move, state.active, search.point, state.penalty, scratch)
+    assign(start, 1.0, search.point.high, count)
+    start[count] = -1.0
+    a, b, c = folds.error_along(state.total.folds, search.fold, start, move, scratch)
+    crossvalidation.add_error(search, a)
+    while search.place < PATH_LENGTH:
+        lost = 1 - search.path[search.place, PENALTY] / search.solved_penalty
+        if not lost < end:
+            return
+        crossvalidation.add_error(search, a + lost * (b + lost * c))

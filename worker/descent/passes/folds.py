@@ -70,13 +70,27 @@ def join(reduction: Reduction, folds: Folds, left_out: int, scratch: Scratch) ->
 
 
 @kernel
-def mean_squared_error(folds: Folds, fold: int, coefficients: Floats, room: Floats) -> float:
-    """On one fold's rows. `coefficients` must end in -1, for y."""
-    matrix, size, total = folds.stack[fold * folds.size :], folds.size, 0.0
+def error_along(
+    folds: Folds, fold: int, start: Floats, move: Floats, scratch: Scratch
+) -> tuple[float, float, float]:
+    """One fold's mean squared error at `start` + t `move` is a + b t + c t². Return a, b and c.
+
+    The last entry is y's: -1 in `start`, and 0 in `move`.
+    """
+    matrix, size, weight = folds.stack[fold * folds.size :], folds.size, folds.weights[fold]
+    a = b = c = 0.0
     if folds.is_triangle:
-        combine(room, matrix, coefficients, size, size)
-        return dot(room, room, size) / folds.weights[fold]
+        misfit, change = scratch.vector, scratch.other_vector
+        combine(misfit, matrix, start, size, size)
+        combine(change, matrix, move, size, size)
+        for j in range(size):
+            a, b, c = a + misfit[j] ** 2, b + 2 * misfit[j] * change[j], c + change[j] ** 2
+        return a / weight, b / weight, c / weight
     for j in range(size):
-        beyond = dot(matrix[j][j + 1 :], coefficients[j + 1 :], size - j - 1)
-        total += coefficients[j] * (matrix[j, j] * coefficients[j] + 2 * beyond)
-    return max(total, 0.0) / folds.weights[fold]
+        # The Gram matrix is symmetric, and only its upper triangle is kept.
+        on_start, on_move = matrix[j, j] * start[j] / 2, matrix[j, j] * move[j] / 2
+        on_start += dot(matrix[j][j + 1 :], start[j + 1 :], size - j - 1)
+        on_move += dot(matrix[j][j + 1 :], move[j + 1 :], size - j - 1)
+        a, c = a + start[j] * on_start, c + move[j] * on_move
+        b += start[j] * on_move + move[j] * on_start
+    return 2 * a / weight, 2 * b / weight, 2 * c / weight

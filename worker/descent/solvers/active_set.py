@@ -186,6 +186,11 @@ def _next_kink(active: ActiveSet, penalty: Penalty, j: int, direction: float) ->
     return float(0.0 if is_towards_zero and bound * direction >= 0 else bound)
 
 
+@inlined
+def _steps_to(value: float, point: Point, j: int, step: float) -> float:
+    return float(((value - point.high[j]) - point.low[j]) / step)
+
+
 @kernel
 def _advance(
     active: ActiveSet, point: Point, penalty: Penalty, step: Floats, count: int, most: float
@@ -198,7 +203,7 @@ def _advance(
     for k in range(count):
         j = active.free[k]
         ahead = _next_kink(active, penalty, j, step[k])
-        room = ((ahead - point.high[j]) - point.low[j]) / step[k]
+        room = _steps_to(ahead, point, j, step[k])
         if step[k] != 0 and room <= most and room < math.inf:
             most, blocker, kink = max(room, 0.0), j, ahead
     for k in range(count if most < math.inf else 0):
@@ -217,20 +222,58 @@ def _advance(
 
 
 @kernel
+def _newton_step(step: Floats, change_of_fit: Floats, pull: Floats, active: ActiveSet) -> None:
+    """The free coefficients' step that takes up their `pull`, in the triangle's order.
+
+    `pull` is left holding how much that step takes off each coefficient's `downhill`.
+    """
+    for k in range(active.size):
+        column = active.columns[active.free[k]]
+        known = dot(column, change_of_fit, k)
+        step[k] = change_of_fit[k] = (pull[active.free[k]] - known) / column[k]
+    for j in range(active.parameters):
+        if not active.is_free[j]:
+            pull[j] = dot(active.columns[j], step, active.size)
+    _back_substitute(step, active)
+
+
+@kernel
+def straight_stretch(
+    move: Floats, active: ActiveSet, point: Point, penalty: Penalty, scratch: Scratch
+) -> float:
+    """As the lasso loses a share t of its strength, the minimum at `point` moves by t `move`.
+
+    Return the t at which that line ends, because a coefficient meets a kink or leaves one.
+    """
+    step, pull, end = scratch.vector, scratch.point.high, 1.0
+    for j in range(active.parameters):
+        pull[j], move[j] = active.side[j] * penalty.lasso[j] / 2, 0.0
+    _newton_step(step, scratch.other_vector, pull, active)
+    for k in range(active.size):
+        j = active.free[k]
+        move[j] = step[k]
+        if active.downhill[j] != 0:  # the point is not the minimum
+            return 0.0
+        if step[k] != 0:
+            end = min(end, _steps_to(_next_kink(active, penalty, j, step[k]), point, j, step[k]))
+    for j in range(active.parameters):
+        if not active.is_free[j]:
+            for direction in (1.0, -1.0):
+                side = active.side[j] if point.high[j] else direction
+                growth = direction * (side * penalty.lasso[j] / 2 - pull[j])
+                gain = _gain(active, point, penalty, j, direction)
+                if gain + growth * end > 0:
+                    end = -gain / growth if gain < 0 else 0.0
+    return end
+
+
+@kernel
 def _minimise_free(active: ActiveSet, point: Point, penalty: Penalty, scratch: Scratch) -> bool:
     """Take the Newton step in the free coefficients. False means that a kink cut it short."""
     step, change_of_fit, size = scratch.vector, scratch.other_vector, active.size
     change_of_downhill = scratch.point.high
-    for k in range(size):
-        column = active.columns[active.free[k]]
-        known = dot(column, change_of_fit, k)
-        step[k] = change_of_fit[k] = (active.downhill[active.free[k]] - known) / column[k]
-    for j in range(active.parameters):
-        is_free = active.is_free[j]
-        change_of_downhill[j] = (
-            active.downhill[j] if is_free else dot(active.columns[j], step, size)
-        )
-    _back_substitute(step, active)
+    assign(change_of_downhill, 1.0, active.downhill, active.parameters)
+    _newton_step(step, change_of_fit, change_of_downhill, active)
     share, blocker = _advance(active, point, penalty, step, size, 1.0)
     add_multiple(active.downhill, -share, change_of_downhill, active.parameters)
     active.travelled += share * norm(change_of_fit, size)

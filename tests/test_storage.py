@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import socket
 import subprocess
 
 import numpy as np
@@ -209,3 +210,23 @@ def test_a_job_canceled_while_a_worker_prepares_it_leaves_no_file(redis_only):
     assert server.get(f"/jobs/{job_id}").status == 200
     server.call("DELETE", f"/v1/datasets/{stored.json['id']}")
     until(lambda: server.files() <= before)
+
+
+@pytest.mark.parametrize("query", ["", "&max_rows=10"])
+def test_a_long_text_that_is_read_as_it_arrives_must_still_arrive_whole(on_s3, query):
+    body, jobs = b"x,y\n" + b"1,2\n3,5\n" * 50_000, on_s3.get("/v1/jobs").json["items"]
+    head = (
+        f"POST /v1/fits?y=y{query} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer mine\r\n"
+        f"Content-Type: text/csv\r\nContent-Length: {len(body) + 4}\r\n\r\n"
+    )
+    with socket.create_connection(("127.0.0.1", on_s3.port)) as caller:
+        caller.sendall(head.encode() + body)
+        caller.shutdown(socket.SHUT_WR)
+        reply = caller.makefile("rb").read()
+    assert reply.startswith(b"HTTP/1.1 400") and b"The body" in reply
+    assert on_s3.get("/v1/jobs").json["items"] == jobs
+
+
+def test_a_fault_at_the_top_of_a_long_text_is_heard_by_its_sender(api):
+    reply = api.upload(b"x,y\n" + b"1,2\n3,5\n" * 5_000_000, y="price")
+    assert reply.status == 422 and "price" in reply.detail

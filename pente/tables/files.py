@@ -25,7 +25,11 @@ def is_long(file: IO[bytes], media_type: str, reading: Reading) -> bool:
     """Whether the table is better read in `pieces`."""
     if media_type == PARQUET:
         return parquet.has_more_values(file, reading, reading.settings.memory_values)
-    return media_type != XLSX and file.seek(0, io.SEEK_END) > 2 * reading.settings.piece_bytes
+    return is_long_text(file.seek(0, io.SEEK_END), media_type, reading)
+
+
+def is_long_text(size: int, media_type: str, reading: Reading) -> bool:
+    return media_type not in (PARQUET, XLSX) and size > 2 * reading.settings.piece_bytes
 
 
 def pieces(
@@ -40,7 +44,7 @@ def pieces(
     With `unreadable` it is read to be stored: it may have more values than a request, and a column
     that cannot be used is noted there, and not refused.
     """
-    size, values = file.seek(0, io.SEEK_END), 0
+    size = file.seek(0, io.SEEK_END)
     file.seek(0)
     if media_type == PARQUET:
         tables = parquet.pieces(file, reading, unreadable)
@@ -48,9 +52,14 @@ def pieces(
         check_limit(reading.settings, "max_body_bytes", size, "bytes in a workbook (send CSV)")
         tables = iter([workbook.read(file.read(), reading, unreadable)])
     else:
-        tables = long_text.pieces(file, charset, reading)
+        tables = long_text.pieces(file.read, charset, reading)
+    yield from within_limits(tables, reading) if unreadable is None else tables
+
+
+def within_limits(tables: Iterator[Table], reading: Reading) -> Iterator[Table]:
+    """The pieces, for as long as they have no more values than a request may."""
+    values = 0
     for table in tables:
         values += table.values.height * len(table.columns.used)
-        if unreadable is None:
-            check_size(reading.settings, values=values)
+        check_size(reading.settings, values=values)
         yield table

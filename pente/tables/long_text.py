@@ -2,12 +2,11 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, chain
-from typing import IO
 
 import polars as pl
 
@@ -24,10 +23,10 @@ _CUTTING_BYTES = 2**18  # a piece ends somewhere in so many of its last bytes
 _DIGIT = re.compile(rb"\d")
 
 
-def pieces(file: IO[bytes], charset: str, reading: Reading) -> Iterator[Table]:
+def pieces(read_bytes: Callable[[int], bytes], charset: str, reading: Reading) -> Iterator[Table]:
     """Two pieces are parsed at a time, since one alone leaves cores idle at its start and end."""
     size = max(reading.settings.piece_bytes, _LEAST_PIECE_BYTES)
-    chunks = _as_utf8(file, charset, size)
+    chunks = _as_utf8(iter(partial(read_bytes, size), b""), charset)
     head, found = _head(chunks, reading)
     read = partial(_read, choose_columns(found.names, reading), reading)
     for table, rows in in_order(read, _cut(head, chunks, found, reading)):
@@ -74,12 +73,12 @@ def _read(
     ), rows_above() + table.values.height
 
 
-def _as_utf8(file: IO[bytes], charset: str, size: int) -> Iterator[bytes]:
+def _as_utf8(chunks: Iterator[bytes], charset: str) -> Iterator[bytes]:
     """Chunks of text, whose lines end as `delimited.read` would have them."""
     with delimited.decoding(charset) as codec:
         decoder = codecs.getincrementaldecoder(codec)()
     has_bare_returns, held = None, b""
-    for chunk in chain(iter(lambda: file.read(size), b""), [b""]):
+    for chunk in chain(chunks, [b""]):
         text = chunk
         if codec != "utf-8" or decoder.getstate()[0] or not chunk.isascii():
             with delimited.decoding(charset):

@@ -6,7 +6,6 @@ import io
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
 from typing import IO, Any, cast
 
 import orjson
@@ -15,23 +14,16 @@ from flask import request
 from pente.media import TABLE_TYPES
 from pente.model.refusals import Refusal, check_limit, invalid
 from pente.settings import Settings
-from pente.store.storage.backends import explained
 from pente.tables.counting import count_bytes
-from service import context, long_bodies
+from service import context
 from service.callers import Stalled
 from service.context import shared
-from service.intake.retries import Checksum
+from service.intake.spool import Spool
 
 _SMALL_BYTES = 2**18  # a body this small costs too little to ration
 _PIECE_BYTES = 2**20
 _SLOT_WAIT_SECONDS = 1
 _MOST_EXPANSION = 100  # of a gzipped dataset, once it is longer than a request may be
-
-
-@dataclass(frozen=True, slots=True)
-class Spooled:
-    file: IO[bytes]  # in memory or, if it is long, on disk
-    checksum: Checksum  # if it was asked for
 
 
 @contextmanager
@@ -62,29 +54,22 @@ def received() -> Iterator[bytes]:
 @contextmanager
 def spooled(
     limit: str, *, may_use_disk: bool = True, with_checksum: bool = False
-) -> Iterator[Spooled]:
+) -> Iterator[Spool]:
     """As `received`, in bounded memory. `limit` names the setting that bounds its size."""
-    storage, checksum = context.storage(), Checksum()
-    most, expected = storage.settings.memory_body_bytes, request.content_length or 0
-    most = most if may_use_disk else getattr(storage.settings, limit)
+    storage = context.storage()
+    most = storage.settings.memory_body_bytes if may_use_disk else getattr(storage.settings, limit)
     with _arriving(limit) as pieces, ExitStack() as stack:
-        memory = stack.enter_context(long_bodies.buffer_for(expected if expected <= most else 0))
-        file: IO[bytes] = memory
-        room = None
-        for piece in pieces:
-            checksum = checksum.extended(piece) if with_checksum else checksum
-            if room is None and max(memory.tell() + len(piece), expected) > most:
-                room, file = storage.scratch_room(), stack.enter_context(storage.scratch_file())
-                room.take(expected)
-                piece = memory.getvalue()[: memory.tell()] + piece
-                memory.close()
-            with explained():
-                if room:
-                    room.take(len(piece))
-                file.write(piece)
-                file.flush()
-        file.truncate()
-        yield Spooled(file, checksum)
+        spool = Spool(pieces, request.content_length or 0, most, storage, stack, with_checksum)
+        try:
+            yield spool
+        except Refusal:
+            spool.whole()  # a caller that is still sending would not hear the refusal
+            raise
+
+
+def plain_length() -> int:
+    """The body's length, if it is known before it has come. Otherwise 0."""
+    return 0 if "Content-Encoding" in request.headers else request.content_length or 0
 
 
 @contextmanager

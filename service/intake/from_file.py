@@ -15,11 +15,12 @@ from pente.store import admission
 from pente.store.admission import Applicant
 from pente.stored import in_place, preparing, writing
 from pente.stored.source import Source
-from pente.tables import files
+from pente.tables import files, long_text
 from pente.tables.table import Columns, Header, Reading, Table
 from service import context
 from service.intake import bodies, from_stored, from_table
 from service.intake.specs import check_request, draft_spec
+from service.intake.spool import Spool
 
 
 class _SpellingsNeeded(Exception):
@@ -33,26 +34,35 @@ def submit(query: dict[str, Any], kind: str, key: str | None) -> Job:
     with bodies.spooled("max_body_bytes", may_use_disk=bool(settings.storage_url)) as sent:
         check_request(kind, query)
         reading = choosing.reading_for_fit(query, settings)
-        if not (settings.storage_url and files.is_long(sent.file, request.mimetype, reading)):
-            table = files.read(sent.file, *form, reading)
+        if settings.storage_url and files.is_long_text(bodies.plain_length(), form[0], reading):
+            tables = _as_it_arrives(sent, form[1], reading)
+        elif settings.storage_url and files.is_long(sent.whole(), form[0], reading):
+            tables = files.pieces(sent.whole(), *form, reading)
+        else:
+            table = files.read(sent.whole(), *form, reading)
             return catalog.submit(*from_table.prepare(table, reading, query, kind), key)
         applicant = catalog.applicant(key, None)
-        pieces = partial(files.pieces, sent.file, *form)
         spec_of = partial(draft_spec, settings, kind, query)
         try:
-            return _through_storage(applicant, pieces, reading, spec_of)
+            return _through_storage(applicant, tables, reading, spec_of)
         except _SpellingsNeeded:
-            return _through_storage(applicant, pieces, _with_spellings(reading), spec_of)
+            reading = _with_spellings(reading)
+            tables = files.pieces(sent.whole(), *form, reading)
+            return _through_storage(applicant, tables, reading, spec_of)
+
+
+def _as_it_arrives(sent: Spool, charset: str, reading: Reading) -> Iterator[Table]:
+    yield from files.within_limits(long_text.pieces(sent.read, charset, reading), reading)
+    sent.whole()  # `max_rows` may have stopped short of a body's end, which must still come
 
 
 def _through_storage(
     applicant: Applicant,
-    pieces: Callable[[Reading], Iterator[Table]],
+    tables: Iterator[Table],
     reading: Reading,
     spec_of: Callable[[Columns], Spec],
 ) -> Job:
     """Store the columns in use, and fit those."""
-    tables = pieces(reading)
     first = next(tables)  # a long table has rows
     draft = spec_of(first.columns)
     with applicant.storage.draft() as file:

@@ -33,7 +33,7 @@ def store(query: dict[str, Any], target: Dataset | None) -> Dataset:
             write = Write(target_id, key, retries.digest(values, retries.checksum(body)))
             return _store(lambda how, _: [json_table.read(data, how)], values, write, target)
     with bodies.spooled("max_dataset_bytes", with_checksum=key is not None) as sent:
-        tables = partial(files.pieces, sent.file, request.mimetype, bodies.charset())
+        tables = partial(files.pieces, sent.whole(), request.mimetype, bodies.charset())
         write = Write(target_id, key, retries.digest(query, sent.checksum))
         return _store(tables, query, write, target)
 

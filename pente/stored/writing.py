@@ -28,7 +28,9 @@ def write(
     def describe(table: Table, segment: Segment) -> None:
         described[:] = columns.described(table, segment, reading, described)
 
-    return NewPart(write_part(draft, tables, reading, unreadable, describe), described, draft.size)
+    part = write_part(draft, tables, reading, unreadable, describe)
+    draft.sync()
+    return NewPart(part, described, draft.size)
 
 
 def write_part(
@@ -38,7 +40,7 @@ def write_part(
     unreadable: dict[int, str],
     on_segment: Callable[[Table, Segment], None] = lambda _table, _segment: None,
 ) -> Part:
-    """The draft is synced afterwards. `unreadable` fills as the tables are read."""
+    """The draft is ended afterwards, but not yet synced. `unreadable` fills as the tables are read."""
     segments: list[Segment] = []
     for table in tables:
         if table.values.is_empty():
@@ -53,7 +55,7 @@ def write_part(
         on_segment(table, segments[-1])
     if not segments:
         raise invalid("/y", "The table has no rows below its header.")
-    draft.sync()
+    draft.end()
     faults = {places.index(place): detail for place, detail in unreadable.items()}
     return Part(draft.name, segments, place_name, _options(reading), telling, assume_point, faults)
 

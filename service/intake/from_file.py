@@ -71,7 +71,9 @@ def _through_storage(
             raise _SpellingsNeeded
         names = [first.columns.names[place] for place in first.columns.in_order]
         chosen = preparing.select(Source(applicant.storage, names, [part]), draft)
-        if prepared := in_place.prepare(chosen, draft):
+        prepared = in_place.prepare(chosen, draft)
+        file.sync()
+        if prepared:
             return admission.submit(applicant, *prepared)
         return from_stored.submit_converted(applicant, chosen, draft)
 

@@ -39,8 +39,11 @@ class NoSuchFile(StorageError):
 class Writer(Protocol):
     def write(self, data: memoryview) -> None: ...
 
+    def end(self) -> None:
+        """After this the file may be read."""
+
     def sync(self) -> None:
-        """End the file, and return once a crash could not lose it."""
+        """Return once a crash could not lose the ended file."""
 
     def close(self) -> None: ...
 
@@ -131,8 +134,10 @@ class _FolderWriter:
             self._syncing.result()  # the system reports a failed write only once
             self._syncing, self._unsynced = self._syncer.submit(os.fsync, self._file.fileno()), 0
 
-    def sync(self) -> None:
+    def end(self) -> None:
         self._file.flush()
+
+    def sync(self) -> None:
         os.fsync(self._file.fileno())
         self._syncing.result()
 
@@ -204,8 +209,11 @@ class _BucketWriter:
         self.stream.write(data)
         self.stream.flush()  # or a slow network would leave the whole file waiting in memory
 
-    def sync(self) -> None:
+    def end(self) -> None:
         self.stream.close()
+
+    def sync(self) -> None:
+        """S3 has the whole file once it has ended."""
 
     def close(self) -> None:
         self.stream.close()
@@ -247,9 +255,15 @@ class _RedisWriter:
     def write(self, data: memoryview) -> None:
         self._waiting += data
         while len(self._waiting) >= _FIELD_BYTES:
-            self.sync()
+            self._write_field()
+
+    def end(self) -> None:
+        self._write_field()
 
     def sync(self) -> None:
+        """Redis has synced each field."""
+
+    def _write_field(self) -> None:
         field, limit = bytes(self._waiting[:_FIELD_BYTES]), self._backend.settings.max_redis_bytes
         if not self._backend.connection.call("write_field", self._name, self._fields, field, limit):
             raise Refusal(

@@ -40,6 +40,7 @@ class Draft:
         self._writer, self._thread = writer, thread
         self._batch: list[memoryview] = []
         self._writing: Future[None] | None = None
+        self._has_ended = False
 
     def add(self, *buffers: Any) -> Extent:
         """Put these bytes in the next batch, straight after the last. Return where they will be."""
@@ -53,13 +54,20 @@ class Draft:
         self._wait()
         self._writing, self._batch = self._thread.submit(self._write, self._batch), []
 
+    def end(self) -> None:
+        """After this the file may be read, while the thread syncs it."""
+        if not self._has_ended:
+            self._wait()
+            self._write(self._batch)
+            with explained():
+                self._writer.end()
+            self._batch, self._has_ended = [], True
+            self._writing = self._thread.submit(explained()(self._writer.sync))
+
     def sync(self) -> None:
-        """End the file. After this it may be read, and handed to a dataset or a job."""
+        """End the file. After this it may also be handed to a dataset or a job."""
+        self.end()
         self._wait()
-        self._write(self._batch)
-        self._batch = []
-        with explained():
-            self._writer.sync()
 
     def _wait(self) -> None:
         if self._writing:
@@ -199,5 +207,6 @@ class Storage:
                 writer.write(
                     memoryview(self.connection.call("name_storage", secrets.token_hex(16)))
                 )
+                writer.end()
                 writer.sync()
         return self._marker(may_create=False)

@@ -40,7 +40,7 @@ def write_part(
     unreadable: dict[int, str],
     on_segment: Callable[[Table, Segment], None] = lambda _table, _segment: None,
 ) -> Part:
-    """The draft is ended afterwards, but not yet synced. `unreadable` fills as the tables are read."""
+    """The draft is ended, but not yet synced. `unreadable` fills as the tables are read."""
     segments: list[Segment] = []
     for table in tables:
         if table.values.is_empty():

@@ -121,7 +121,7 @@ def _slots(connection: Connection) -> int | None:
 
 
 def _explain_delay(has_redis: bool) -> None:
-    compiling = "Compiling the numerics. This takes about half a minute, on the first start only."
+    compiling = "Compiling the numerics. This takes about a minute, on the first start only."
     print(compiling if has_redis else "Waiting for Redis 7 or later to answer.", flush=True)
 
 

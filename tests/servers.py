@@ -144,6 +144,22 @@ class Api:
         return Client(self.url, self.key, **options)
 
 
+def _kill(victims):
+    for victim in victims:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            victim.kill()
+
+
+def kill_with_children(process):
+    """To stop in order would take seconds."""
+    if process.poll() is None:
+        parent = psutil.Process(process.pid)
+        victims = [parent, *parent.children(recursive=True)]
+        _kill(victims)
+        process.wait()
+        until(lambda: not any(map(is_alive, victims)))
+
+
 class Server(Api):
     """`pente serve` with a data folder of its own. Keywords are settings."""
 
@@ -158,7 +174,7 @@ class Server(Api):
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        kill_with_children(self.process)
         self._folder.cleanup()
 
     def launch(self):
@@ -196,17 +212,10 @@ class Server(Api):
     def kill(self, what):
         """kill -9 a `pool` process, the `worker`, the `api`, `redis`, or `all` and the parent."""
         if what == "all":
-            parent = psutil.Process(self.process.pid)
-            victims = [parent, *parent.children(recursive=True)]
-        else:
-            victims = self.part("worker")[1:2] if what == "pool" else self.part(what)
-        for victim in victims:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                victim.kill()
-        if what == "all":
-            self.process.wait()
-            until(lambda: not any(map(is_alive, victims)))
+            kill_with_children(self.process)
             self.launch()
+        else:
+            _kill(self.part("worker")[1:2] if what == "pool" else self.part(what))
 
     @property
     def redis_url(self):

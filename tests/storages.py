@@ -4,14 +4,13 @@ import os
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from unittest import mock
 
-import psutil
 import pytest
 
 from tests.redises import PrivateRedis
-from tests.servers import Api, Server, free_port, until
+from tests.servers import Api, Server, free_port, kill_with_children, until
 
 # With so little memory, even a short table is spooled, read in pieces and prepared by a worker.
 _CRAMPED = {"memory_values": 16, "api_processes": 1, "worker_concurrency": 1}
@@ -24,7 +23,6 @@ def redis_only():
     with PrivateRedis() as redis, Server(redis_url=redis.url, **_CRAMPED) as server:
         server.files = lambda: {key.decode()[11:] for key in redis.admin.keys("pente:file:*")}
         yield server
-        _kill(server.process)
 
 
 @contextmanager
@@ -36,16 +34,7 @@ def on_s3():
         with server, server.another_worker() as worker:
             until(lambda: b"\npente_worker_slots 2" in server.get("/metrics").body, 60)
             yield server
-            _kill(server.process)
-            _kill(worker)
-
-
-def _kill(process):
-    """With its children. To stop in order would take seconds."""
-    parent = psutil.Process(process.pid)
-    for victim in (parent, *parent.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
-            victim.kill()
+            kill_with_children(worker)
 
 
 @contextmanager

@@ -4,11 +4,14 @@ What follows a vector loop to finish the odd rows costs more than the loop does 
 since the processor cannot predict how many there are. Rows that pad a tile are zero, with weight 0.
 """
 
+from llvmlite import binding
+
 from pente.model.layout import Floats
 from worker.descent.jit import inlined
 from worker.descent.linalg.instructions import prefetch
 
-_GROUP = 32  # rows that one turn of the widest vector loop takes. It divides `TILE`.
+# Rows that one turn of this processor's vector loop takes. It divides `TILE`.
+_GROUP = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 
 
 @inlined

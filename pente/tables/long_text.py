@@ -68,9 +68,8 @@ def _read(
         left = replace(reading, max_rows=reading.max_rows - rows_above())
     place = extent.Piece(rows_above, piece.is_last)
     table = delimited.read_rows(piece.text, piece.layout, columns, left, place)
-    return _with_numbers(
-        table, piece.text, piece.layout, reading
-    ), rows_above() + table.values.height
+    table = _with_numbers(table, piece.text, piece.layout, reading)
+    return table, rows_above() + table.values.height
 
 
 def _as_utf8(chunks: Iterator[bytes], charset: str) -> Iterator[bytes]:
@@ -113,8 +112,7 @@ def _cut(
         else:
             held += latest
         latest = chunk
-        if is_long:
-            check_limit(reading.settings, "max_body_bytes", len(held), "bytes in a line")
+        check_limit(reading.settings, "max_body_bytes", len(held), "bytes in a line")
     yield _Piece(held + latest, found, is_last=True)
 
 

@@ -29,17 +29,17 @@ class _SpellingsNeeded(Exception):
 
 def submit(query: dict[str, Any], kind: str, key: str | None) -> Job:
     catalog = context.catalog()
-    settings, form = catalog.settings, (request.mimetype, bodies.charset())
+    settings, media_type, charset = catalog.settings, request.mimetype, bodies.charset()
     # With no storage the rows must fit in memory anyway, and there may be no disk to write to.
     with bodies.spooled("max_body_bytes", may_use_disk=bool(settings.storage_url)) as sent:
         check_request(kind, query)
         reading = choosing.reading_for_fit(query, settings)
-        if settings.storage_url and files.is_long_text(bodies.plain_length(), form[0], reading):
-            tables = _as_it_arrives(sent, form[1], reading)
-        elif settings.storage_url and files.is_long(sent.whole(), form[0], reading):
-            tables = files.pieces(sent.whole(), *form, reading)
+        if settings.storage_url and files.is_long_text(bodies.plain_length(), media_type, reading):
+            tables = _as_it_arrives(sent, charset, reading)
+        elif settings.storage_url and files.is_long(sent.whole(), media_type, reading):
+            tables = files.pieces(sent.whole(), media_type, charset, reading)
         else:
-            table = files.read(sent.whole(), *form, reading)
+            table = files.read(sent.whole(), media_type, charset, reading)
             return catalog.submit(*from_table.prepare(table, reading, query, kind), key)
         applicant = catalog.applicant(key, None)
         spec_of = partial(draft_spec, settings, kind, query)
@@ -47,7 +47,7 @@ def submit(query: dict[str, Any], kind: str, key: str | None) -> Job:
             return _through_storage(applicant, tables, reading, spec_of)
         except _SpellingsNeeded:
             reading = _with_spellings(reading)
-            tables = files.pieces(sent.whole(), *form, reading)
+            tables = files.pieces(sent.whole(), media_type, charset, reading)
             return _through_storage(applicant, tables, reading, spec_of)
 
 

@@ -160,6 +160,16 @@ def test_two_hundred_waiting_clients_leave_room_for_others(server):
         assert sum(wait.result()["status"] == "canceled" for wait in waits) == 8
 
 
+def test_room_for_the_rows_is_not_enough_for_a_fit_which_has_a_history():
+    """That is 800 kB here, which is well above what Redis's own buffers may free meanwhile."""
+    wide = dataset(2, 100)
+    with Server(api_processes=1) as server, server.redis() as redis:
+        assert server.fit(**POINTS)["usable"]
+        redis.config_set("maxmemory", int((redis.info()["used_memory"] + 400_000) / 0.9))
+        assert server.call("POST", "/v1/fits", wide).status == 503
+        assert server.call("POST", "/v1/batches", {"datasets": [wide]}).status == 202
+
+
 def test_a_full_redis_refuses_new_work_and_finishes_the_old(server):
     key = {"Idempotency-Key": "before"}
     earlier = server.call("POST", "/v1/fits", POINTS, key).json["id"]

@@ -373,17 +373,6 @@ def test_a_refused_upload_writes_nothing(server, catalog, count, reason):
     assert server.admin.info("persistence")["aof_current_size"] == written
 
 
-def test_a_fit_needs_room_for_its_history_too(server, catalog):
-    """That is 800 kB here, which is well above what Redis's own buffers may free meanwhile."""
-    spec = Spec("fit", Options(), [f"x{j}" for j in range(100)], False)
-    rows = Datasets([np.arange(2.0)] * 101, np.array([0, 2]), ["0"], np.zeros(1, int))
-    submit(catalog)  # which loads the scripts
-    server.admin.config_set("maxmemory", int((server.admin.info()["used_memory"] + 400_000) / 0.9))
-    with pytest.raises(Refused, match="memory_full"):
-        catalog.submit(spec, rows)
-    assert catalog.submit(replace(spec, kind="batch"), rows).status == "queued"
-
-
 def test_round_numbers_reach_redis_as_integers(server, catalog, queue):
     """Redis 7.2 would write -1e+8."""
     job = submit(catalog)
